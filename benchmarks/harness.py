@@ -1,0 +1,182 @@
+"""What benchmarks share: a private ROS graph, child processes, their CPU and memory, and tables. Linux."""
+
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import platform
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+ROOT = Path(__file__).resolve().parents[1]
+TF2_PREFIX = ROOT / "build" / "tf2_msgs"
+
+Environment = dict[str, str]
+
+# Each of these could lead DDS off this machine.
+_NETWORK_SETTINGS = (
+    "CYCLONEDDS_URI",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_STATIC_PEERS",
+)
+_libc = ctypes.CDLL(None)
+
+
+class BenchmarkError(Exception):
+    """A run that gave no figure worth reporting."""
+
+
+def unused_domain() -> int:
+    """A DDS domain with no participant on this machine: benchmarks publish real velocity commands."""
+    ports = {socket.laddr.port for socket in psutil.net_connections("udp") if socket.laddr}
+    used = {(port - 7400) // 250 for port in ports} | {int(os.environ.get("ROS_DOMAIN_ID") or 0)}
+    return random.choice([domain for domain in range(1, 101) if domain not in used])
+
+
+def loopback_environment() -> Environment:
+    env = {name: value for name, value in os.environ.items() if name not in _NETWORK_SETTINGS}
+    # The rclpy wheels restart the interpreter once. A user's shell pays for that, so children do too.
+    env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
+    env.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(unused_domain()))
+    if env.get("ROS_DISTRO") == "humble":
+        env["ROS_LOCALHOST_ONLY"] = "1"
+    return env
+
+
+@functools.cache
+def _tf2_paths() -> dict[str, str]:
+    run([sys.executable, str(ROOT / "scripts" / "build_tf2_msgs.py"), str(TF2_PREFIX)], dict(os.environ))
+    paths: dict[str, str] = json.loads((TF2_PREFIX / "paths.json").read_text())
+    return paths
+
+
+def with_tf2_msgs(env: Environment) -> Environment:
+    """`env` with the compiled tf2_msgs on its search paths. Builds the package on first use."""
+    paths = _tf2_paths().items()
+    return env | {name: os.pathsep.join(filter(None, [path, env.get(name)])) for name, path in paths}
+
+
+def run(command: Sequence[str], env: Environment, cwd: Path = ROOT) -> float:
+    """Run a command that must succeed, and return its wall time in seconds."""
+    started = time.monotonic()
+    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
+    return time.monotonic() - started
+
+
+def cpu_seconds(pid: int) -> float:
+    """CPU time of all the process's threads. /proc counts in 10 ms ticks, which is too coarse."""
+    clock = ctypes.c_int()
+    if error := _libc.clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
+
+
+class Memory(NamedTuple):
+    own_mb: float  # The main process's RSS plus what only its children hold: shared pages count once.
+    rss_sum_mb: float
+
+
+class Child:
+    """A process and its descendants. Leaving the `with` block ends them all."""
+
+    def __init__(
+        self, command: Sequence[str], env: Environment, cwd: Path = ROOT, pass_fds: Sequence[int] = ()
+    ) -> None:
+        self._command = " ".join(command)
+        # A file, because a full pipe would block the child.
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            command,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            pass_fds=pass_fds,
+        )
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def failure(self, what: str) -> BenchmarkError:
+        output = os.pread(self._output.fileno(), 1 << 20, 0).decode(errors="replace")
+        return BenchmarkError(f"`{self._command}` {what}. Its output:\n{output}")
+
+    def require_running(self) -> None:
+        if (code := self.process.poll()) is not None:
+            raise self.failure(f"ended early with code {code}")
+
+    def tree(self) -> list[psutil.Process]:
+        """The main process first."""
+        main = psutil.Process(self.process.pid)
+        return [main, *main.children(recursive=True)]
+
+    def memory(self) -> Memory:
+        self.require_running()
+        main, *children = self.tree()
+        rss, others = main.memory_info().rss, [child.memory_full_info() for child in children]
+        return Memory(
+            own_mb=(rss + sum(other.uss for other in others)) / 1e6,
+            rss_sum_mb=(rss + sum(other.rss for other in others)) / 1e6,
+        )
+
+    def watch_cpu(self, seconds: float) -> tuple[float, float, float]:
+        """Sleep through a window. Returns its start, its end and the CPU seconds the tree used in it."""
+        self.require_running()
+        pids = [process.pid for process in self.tree()]
+        start, before = time.monotonic(), sum(map(cpu_seconds, pids))
+        time.sleep(seconds)
+        self.require_running()
+        try:
+            end, after = time.monotonic(), sum(map(cpu_seconds, pids))
+        except OSError:
+            raise self.failure("lost a process while being measured") from None
+        if {process.pid for process in self.tree()} != set(pids):
+            raise self.failure("started a process while being measured")
+        return start, end, after - before
+
+    def stop(self, patience_s: float = 15.0) -> None:
+        """Interrupt as Ctrl-C does, then kill what is left."""
+        if self.process.poll() is None:
+            tree = self.tree()
+            self.process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(patience_s)
+            for process in tree:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self.process.wait()
+        self._output.close()
+
+
+def machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    cpu = models[0] if models else platform.machine()
+    return f"{cpu}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
+
+
+def markdown_table(rows: Iterable[Mapping[str, str]]) -> str:
+    """The first row's keys are the headings."""
+    listed = list(rows)
+    headings = list(listed[0])
+    lines = [headings, ["---"] * len(headings), *([row[name] for name in headings] for row in listed)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
