@@ -1,0 +1,1 @@
+"""Reading YAML, overrides, and errors for users."""

@@ -1,0 +1,54 @@
+"""Errors that users are meant to read, and the exit codes."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+from importlib.util import find_spec
+
+
+class Exit(IntEnum):
+    """Exit codes of every command that gives no verdict. A signal gives 128 plus its number."""
+
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+
+
+class Verdict(IntEnum):
+    """Exit codes of `validate`, `rehearse` and `rebuild-summary`."""
+
+    PASS = 0
+    THRESHOLDS = 1
+    CRASHES = 2
+    INVALID = 4
+
+
+class UserError(Exception):
+    """Something that the user can put right. The message holds the cause and the way out."""
+
+
+class Fault(Exception):
+    """The robot was stopped. `reason` is the episode's `term_reason`."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    nearest = get_close_matches(name, choices, n=1)
+    hint = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{hint}Available: {', '.join(choices) or 'none'}."
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
+    return UserError(f"No {kind} '{name}'. {suggestion(name, known)}")
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise UserError(
+            f"{purpose} needs {module}, which the '{extra}' extra installs: "
+            f"run `pip install '.[{extra}]'` in a checkout of srb-real, or add [{extra}] to the wheel's name."
+        )

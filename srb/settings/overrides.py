@@ -1,0 +1,33 @@
+"""Bare `key=value` words of the command line."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from srb.settings.errors import UserError, suggestion
+from srb.settings.files import parse_yaml
+
+
+def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Nested settings for each of `groups`, the first parts of the keys that a command accepts."""
+    tree: dict[str, Any] = {group: {} for group in groups}
+    for word in words:
+        key, equals, text = word.partition("=")
+        group, *path = key.split(".")
+        if not equals:
+            raise UserError(f"Unexpected word '{word}'. A setting is written key=value; see --help.")
+        if group not in groups or not path:
+            prefixes = [f"{name}." for name in groups]
+            raise UserError(f"This command has no key '{key}'. {suggestion(f'{group}.', prefixes)}")
+        value = parse_yaml(text, f"The value of {key}")
+        for part in reversed(path):
+            value = {part: value}
+        tree = merge(tree, {group: value})
+    return tree
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_nest = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_nest else value
+    return merged

@@ -1,0 +1,37 @@
+"""The templates, specs, profiles, models and modules that come with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from srb.settings.errors import UserError, suggestion
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries them inside the package, a checkout beside it.
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+
+
+def find_yaml(kind: str, name: str | Path) -> Path:
+    """The file `name`, else the one so named in the project's `<kind>s/` folder, else the shipped one."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    named = {file.stem: file for root in (SHIPPED, Path.cwd()) for file in (root / f"{kind}s").glob("*.yaml")}
+    if str(name) not in named:
+        raise UserError(
+            f"No {kind} '{name}': it is not a file or a known name. {suggestion(path.stem, named)}"
+        )
+    return named[str(name)]
+
+
+def render(template: str, filters: dict[str, Any], **values: Any) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(SHIPPED / "templates"),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(filters)
+    return environment.get_template(template).render(values)
