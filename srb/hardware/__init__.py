@@ -1,0 +1,1 @@
+"""Adapters, one device a file, and robot profiles."""

@@ -1,0 +1,95 @@
+"""What an adapter is. It moves a robot or reads it; it does not judge, limit or record.
+
+An adapter is built with no I/O and says what it can do. `connect` lets it read. It never publishes a
+command itself: it describes an `Output`, and the cycle writes to that once the gate is armed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator
+
+from srb.contract import ActionTerm, Leaf
+from srb.contract.geometry import Pose
+from srb.hardware.freshness import Freshness
+from srb.settings.model import Settings
+from srb.transport.bus import Bus
+from srb.transport.seam import Reader, Topic, resolve
+from srb.transport.stop import StopMessage
+
+RosName = Annotated[str, AfterValidator(resolve)]
+LeafReader = Callable[[], Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One result of the checks before arming."""
+
+    check: str
+    level: Literal["error", "warning", "waived"]
+    topic: str
+    problem: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.topic}: {self.problem}. {self.remedy}."
+
+
+@dataclass
+class Signals:
+    """What the world outside asks of the run."""
+
+    paused: bool = False
+    terminated: bool = False
+    reward: float | None = None
+    """None until a reward has come from outside; from then on it replaces the task's."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """The way from one action term to its actuator."""
+
+    term: ActionTerm
+    stop: StopMessage | None
+    """With the topic of all commands. None where nothing is published."""
+    encode: Callable[[Sequence[float]], bytes]
+    filtered: bool = True
+
+    def rest(self) -> Sequence[float]:
+        """The command that keeps the actuator as it is; for joint positions, the measured ones."""
+        return [0.0] * len(self.term.channels)
+
+
+class Adapter:
+    NAME: ClassVar[str]
+    SETTINGS: ClassVar[type[Settings]] = Settings
+    IS_HARDWARE: ClassVar[bool] = True
+
+    def __init__(self, settings: Any = None) -> None:
+        self.settings = settings or self.SETTINGS()
+        self.inputs: list[Freshness] = []
+        """The streams that must stay fresh for the robot to move."""
+        self.topics: list[Topic] = []
+        """All that it subscribes to."""
+        self.reader: Reader | None = None
+        """What a step waits on with `--sync`."""
+        self.poses: dict[str, Pose] = {}
+        """Frames in the world, for the replay. Replaced, never changed, since the log keeps it."""
+
+    def supply(self, leaf: Leaf) -> LeafReader | None:
+        return None
+
+    def drive(self, term: ActionTerm) -> Output | None:
+        return None
+
+    def connect(self, bus: Bus, signals: Signals) -> None:
+        pass
+
+    def poll(self, now: float) -> bool:
+        """Take what has arrived, without blocking. True if one of `inputs` has a new sample."""
+        return False
+
+    def findings(self) -> list[Finding]:
+        """What only this adapter can tell about the robot, while the robot stands still."""
+        return []

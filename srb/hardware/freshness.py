@@ -1,0 +1,47 @@
+"""How old an input's newest sample is, on our own monotonic clock."""
+
+import math
+
+DEFAULT_FAULT_AGE_S = 0.5
+# How much slower than ours the robot's clock may run before its data counts as falling behind.
+CLOCK_DRIFT = 0.01
+
+
+class Freshness:
+    """The least lag seen between a stamp and its arrival is taken for the clocks' offset.
+
+    So a constant offset does no harm, while repeated stamps and data that queues on the way both age.
+    """
+
+    def __init__(self, name: str, topic: str, fault_age_s: float = DEFAULT_FAULT_AGE_S) -> None:
+        self.name, self.topic = name, topic
+        self.hold_age_s = self.fault_age_s = fault_age_s
+        self.drift = CLOCK_DRIFT
+        self.sampled_at = -math.inf
+        self.stamp = 0.0
+        """The newest stamp; zero where the publisher sets none."""
+        self.lag = math.inf
+        """Our clock minus the robot's."""
+        self.complaint = ""
+        """Why the latest message was of no use, if it was not."""
+
+    def see(self, stamp: float, now: float) -> bool:
+        """Whether a sample with this stamp, taken at `now`, is a new one."""
+        if stamp > self.stamp:
+            lag, allowed = now - stamp, self.lag + self.drift * (stamp - self.stamp)
+            self.lag = lag = lag if lag < allowed else allowed
+            self.stamp, self.sampled_at = stamp, stamp + lag
+        elif stamp == 0.0 == self.stamp:
+            self.sampled_at = now
+        else:
+            self.complaint = "its stamps do not advance"
+            return False
+        self.complaint = ""
+        return True
+
+    def explain(self, now: float) -> str:
+        where = self.name if self.name == self.topic else f"{self.name} on {self.topic}"
+        age = (
+            "has given no sample" if self.sampled_at == -math.inf else f"is {now - self.sampled_at:.2f} s old"
+        )
+        return f"{where} {age}" + (f": {self.complaint}" if self.complaint else "")

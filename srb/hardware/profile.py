@@ -1,0 +1,89 @@
+"""A robot's profile: its adapters' settings and its limits."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from srb.hardware.adapter import RosName
+from srb.hardware.registry import adapter_settings
+from srb.hardware.watch import WatchSettings
+from srb.settings.files import read_yaml
+from srb.settings.model import NonNegative, Number, Positive, Settings, parse
+from srb.settings.overrides import merge
+from srb.settings.shipped import find_yaml
+
+PROFILE_GROUPS = ("hardware", "safety")
+
+
+class ChannelLimits(Settings):
+    """In the channel's own unit: m/s, rad/s, rad or N m."""
+
+    max: NonNegative | None = None
+    min: Number | None = None
+    max_rate: Positive | None = None
+    """Per second: an acceleration, a joint's speed or a torque rate."""
+    end_stops: tuple[Number, Number] | None = None
+    margin: NonNegative = 0.05
+
+
+class Geofence(Settings):
+    frame: str = "world"
+    x: tuple[Number, Number]
+    y: tuple[Number, Number]
+
+    @model_validator(mode="after")
+    def _has_an_inside(self) -> "Geofence":
+        if self.x[0] >= self.x[1] or self.y[0] >= self.y[1]:
+            raise ValueError("give x and y as [lowest, highest], in metres")
+        return self
+
+
+class Waiver(Settings):
+    check: Literal["no_subscriber", "other_writer", "wrong_type", "qos", "slow_input", "gravity"]
+    topic: RosName
+
+
+class SafetySettings(Settings):
+    limits: dict[str, ChannelLimits] = Field(default_factory=dict)
+    """By channel name."""
+    geofence: Geofence | None = None
+    watch: tuple[WatchSettings, ...] = ()
+    hold_age_s: Positive | None = None
+    guard_silence_s: Positive | None = None
+    robot_timeout_s: Positive | None = None
+    """How long the robot itself keeps a command in force."""
+    estop_topic: RosName = "/srb/estop"
+    heartbeat_topic: RosName | None = None
+    connect_timeout_s: Positive = 5.0  # Fast DDS can miss a node until its next announcement, 3 s on.
+    waive: tuple[Waiver, ...] = ()
+
+    def waived(self, *checks: str) -> set[str]:
+        """The topics on which one of these checks is waived."""
+        return {waiver.topic for waiver in self.waive if waiver.check in checks}
+
+
+class Profile(Settings):
+    format_version: Literal[1] = 1
+    network_interface: str | None = None
+    hardware: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    safety: SafetySettings = Field(default_factory=SafetySettings)
+
+
+def load_profile(name: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Profile:
+    """The named profile, or the defaults, under the `hardware.*` and `safety.*` of `overrides`."""
+    data: dict[str, Any] = {}
+    if name is not None:
+        path = find_yaml("profile", name)
+        data = read_yaml(path)
+        _checked(data, str(path))  # Alone first, so that an error names the file that it is in.
+    changes = {group: value for group, value in (overrides or {}).items() if group in PROFILE_GROUPS}
+    return _checked(merge(data, changes), "Overrides")
+
+
+def _checked(data: Any, source: str) -> Profile:
+    profile = parse(Profile, data, source)
+    for adapter in profile.hardware:
+        adapter_settings(adapter, profile.hardware, source)
+    return profile

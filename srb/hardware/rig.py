@@ -1,0 +1,133 @@
+"""A set of adapters, wired to a contract."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from srb.contract import Contract, Leaf
+from srb.contract.geometry import Pose
+from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
+from srb.hardware.freshness import Freshness
+from srb.settings.errors import UserError
+from srb.transport.bus import Bus
+from srb.transport.messages import restamp
+from srb.transport.seam import Writer
+from srb.transport.stop import StopMessage
+
+T = TypeVar("T")
+SENT_KEPT = 512
+
+
+class Rig:
+    """Built with no I/O. `connect` lets it read; it has no publisher until `open_outputs`."""
+
+    def __init__(self, contract: Contract, adapters: Sequence[Adapter]) -> None:
+        self.adapters = list(adapters)
+        self.signals = Signals()
+        self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations]
+        self.outputs: list[Output] = [
+            self._sole(f"the action {term.name}", lambda adapter, term=term: adapter.drive(term))  # type: ignore[misc]
+            for term in contract.actions
+        ]
+        self.stops = [output.stop for output in self.outputs if output.stop]
+        self._slices = list(contract.action_slices.values())
+        self._writers: list[tuple[Writer, StopMessage, Output, slice]] = []
+        self._polled = [adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll]
+        self._sent: deque[bytes] = deque(maxlen=SENT_KEPT)
+        self._clock_source: Freshness | None = None
+
+    def leaf_reader(self, leaf: Leaf) -> LeafReader:
+        return self._sole(f"the input {leaf.name}", lambda adapter: adapter.supply(leaf))
+
+    def connect(self, bus: Bus) -> None:
+        for adapter in self.adapters:
+            adapter.connect(bus, self.signals)
+
+    @property
+    def inputs(self) -> list[Freshness]:
+        return [freshness for adapter in self.adapters for freshness in adapter.inputs]
+
+    def poll(self, now: float) -> None:
+        for poll in self._polled:
+            poll(now)
+
+    def stale_input(self, now: float) -> Freshness | None:
+        """Of the inputs past their first age, the one nearest to its second."""
+        worst, least_left = None, math.inf
+        for adapter in self.adapters:
+            for freshness in adapter.inputs:
+                age = now - freshness.sampled_at
+                if age > freshness.hold_age_s and freshness.fault_age_s - age < least_left:
+                    worst, least_left = freshness, freshness.fault_age_s - age
+        return worst
+
+    def observation(self) -> list[float]:
+        values: list[float] = []
+        for read in self._leaves:
+            values += read()
+        return values
+
+    def poses(self) -> dict[str, Pose]:
+        for adapter in self.adapters:
+            if adapter.poses:
+                return adapter.poses
+        return {}
+
+    def clock_lag(self) -> float:
+        """Our monotonic clock minus the robot's clock, which its stamped inputs show."""
+        return self._clock_source.lag if self._clock_source else time.monotonic() - time.time()
+
+    def open_outputs(self, bus: Bus) -> None:
+        self._clock_source = next((freshness for freshness in self.inputs if freshness.stamp), None)
+        self._writers = [
+            (bus.writer(output.stop.topic), output.stop, output, part)
+            for output, part in zip(self.outputs, self._slices, strict=True)
+            if output.stop
+        ]
+
+    def subscriber_counts(self) -> dict[str, int]:
+        return {stop.topic.name: writer.matched() for writer, stop, _, _ in self._writers}
+
+    def sent_recently(self, messages: Sequence[bytes]) -> bool:
+        """Whether all these are ours. A middleware may rewrite the four bytes of the header."""
+        return {data[4:] for data in messages} <= {data[4:] for data in self._sent.copy()}
+
+    def write(self, command: Sequence[float], robot_time: float) -> None:
+        for writer, stop, output, part in self._writers:
+            data = output.encode(command[part])
+            data = restamp(data, robot_time) if stop.stamped else data
+            writer.write(data)
+            self._sent.append(data)
+
+    def stop(self, robot_time: float) -> None:
+        """Safe from any thread. One failing output does not keep the stop from the others."""
+        failure = None
+        for writer, stop, _, _ in self._writers:
+            try:
+                self._sent.append(data := stop.at(robot_time))
+                writer.write(data)
+            except Exception as error:
+                failure = error
+        if failure:
+            raise failure
+
+    def close_outputs(self, timeout_s: float) -> None:
+        writers, self._writers = self._writers, []
+        for writer, _, _, _ in writers:
+            writer.flush(timeout_s)
+
+    def _sole(self, what: str, offer: Callable[[Adapter], T | None]) -> T:
+        offers = [(adapter.NAME, offered) for adapter in self.adapters if (offered := offer(adapter))]
+        if len(offers) == 1:
+            return offers[0][1]
+        if offers:
+            names = " and ".join(name for name, _ in offers)
+            raise UserError(f"{names} both claim {what}. Keep one of them in the hardware list.")
+        from srb.hardware.registry import ADAPTERS
+
+        able = [name for name, adapter in ADAPTERS.items() if adapter.IS_HARDWARE and offer(adapter())]
+        chosen = ", ".join(adapter.NAME for adapter in self.adapters)
+        remedy = f"Add {' or '.join(able)} to the hardware list" if able else "It needs an adapter of its own"
+        raise UserError(f"None of the adapters ({chosen}) handles {what}. {remedy}.")

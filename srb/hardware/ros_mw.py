@@ -1,0 +1,52 @@
+"""Lets other nodes reward, end, pause and resume an episode."""
+
+import math
+from functools import partial
+
+from srb.hardware.adapter import Adapter, Finding, RosName, Signals
+from srb.settings.errors import Fault
+from srb.settings.model import Settings
+from srb.transport.bus import Bus
+from srb.transport.messages import FLOAT32, decode_float32
+from srb.transport.seam import Topic
+
+
+class MiddlewareSettings(Settings):
+    reward_topic: RosName = "/srb/reward"
+    termination_service: RosName = "/srb/termination"
+    pause_service: RosName = "/srb/pause"
+    resume_service: RosName = "/srb/resume"
+
+
+class RosMiddleware(Adapter):
+    NAME = "ros_mw"
+    SETTINGS = MiddlewareSettings
+    settings: MiddlewareSettings
+
+    def connect(self, bus: Bus, signals: Signals) -> None:
+        settings, self._signals = self.settings, signals
+        self.topics = [Topic(settings.reward_topic, FLOAT32)]
+        self._take = bus.reader(self.topics[0]).take
+        services = (
+            (settings.termination_service, "terminated", True),
+            (settings.pause_service, "paused", True),
+            (settings.resume_service, "paused", False),
+        )
+        self._serving = all(
+            bus.serve(name, partial(setattr, signals, signal, value)) for name, signal, value in services
+        )
+
+    def poll(self, now: float) -> bool:
+        for data in self._take():
+            reward = decode_float32(data)
+            if not math.isfinite(reward):
+                raise Fault("hardware_event", f"The reward on {self.settings.reward_topic} is {reward}.")
+            self._signals.reward = reward
+        return False
+
+    def findings(self) -> list[Finding]:
+        if self._serving:
+            return []
+        problem = "pause, resume and termination are not served, as only rclpy can serve them"
+        remedy = "Source ROS 2 or install the 'ros' extra, and leave out --transport cyclone"
+        return [Finding("no_services", "warning", self.settings.pause_service, problem, remedy)]

@@ -1,0 +1,181 @@
+"""Reads poses from /tf and /tf_static, through chains of any length."""
+
+import re
+import struct
+from collections import deque
+from collections.abc import Sequence
+
+from pydantic import field_validator
+
+from srb.contract import Leaf
+from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, from_roll_pitch_yaw, relative
+from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
+from srb.hardware.frames import FrameTree, Link, checked_pose, pose_along
+from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
+from srb.settings.errors import Fault
+from srb.settings.model import Number, Positive, Settings
+from srb.transport.bus import Bus
+from srb.transport.seam import Topic
+from srb.transport.tf_message import TF_MESSAGE, VALUES_PER_TRANSFORM, Layout, Layouts
+
+_LEAF = re.compile(r"state/tf_([a-z0-9]+)_(.+?)_to_(.+)")
+_QUEUE = 100  # As in tf2: many publishers share the topic, so the newest message alone is not enough.
+
+
+class StaticTransform(Settings):
+    frame_id: str
+    child_frame_id: str
+    translation: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
+    rotation: tuple[Number, ...] = (0.0, 0.0, 0.0)
+
+    @field_validator("rotation")
+    @classmethod
+    def _is_a_rotation(cls, rotation: tuple[float, ...]) -> tuple[float, ...]:
+        if len(rotation) != 3 and not (len(rotation) == 4 and checked_pose((0, 0, 0, *rotation))):
+            raise ValueError("give roll, pitch and yaw in radians, or a unit quaternion as x, y, z, w")
+        return rotation
+
+    @property
+    def pose(self) -> Pose:
+        turn = from_roll_pitch_yaw(*self.rotation)[3:] if len(self.rotation) == 3 else self.rotation
+        return (*self.translation, *turn)
+
+
+class TfSettings(Settings):
+    topic: RosName = "/tf"
+    static_topic: RosName = "/tf_static"
+    frames: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """The robot's name for each of the contract's frames, such as `robot: base_link`."""
+    static_transforms: tuple[StaticTransform, ...] = ()
+    max_transform_age_s: Positive = DEFAULT_FAULT_AGE_S
+
+    def frame(self, name: str) -> str:
+        return self.frames.get(name, name).removeprefix("/")
+
+
+class RosTf(Adapter):
+    NAME = "ros_tf"
+    SETTINGS = TfSettings
+    settings: TfSettings
+
+    def __init__(self, settings: TfSettings | None = None) -> None:
+        super().__init__(settings)
+        self._tree = FrameTree()
+        self._layouts = Layouts()
+        self._static_messages: deque[bytes] = deque()
+        self._pairs: dict[tuple[str, str], Pose] = {}
+        self._chains: dict[str, list[Link]] = {}
+        self._reshaped = True
+
+    def supply(self, leaf: Leaf) -> LeafReader | None:
+        match = _LEAF.fullmatch(leaf.name)
+        feature = POSE_FEATURES.get(match[1]) if match else None
+        if not match or not feature or len(feature(IDENTITY)) != leaf.size:
+            return None
+        pair, pairs = (match[2], match[3]), self._pairs
+        pairs[pair] = IDENTITY
+        return lambda: feature(pairs[pair])
+
+    def connect(self, bus: Bus, signals: Signals) -> None:
+        # Best effort matches every publisher, and a resent pose would be an old one.
+        moving = Topic(self.settings.topic, TF_MESSAGE, reliable=False, depth=_QUEUE)
+        static = Topic(self.settings.static_topic, TF_MESSAGE, latched=True, depth=_QUEUE)
+        self.topics = [moving, static]
+        self.reader = bus.reader(moving)
+        self._take = self.reader.take
+        bus.listen(static, self._static_messages.append)
+        for given in self.settings.static_transforms:
+            self._set_static(
+                given.frame_id.removeprefix("/"), given.child_frame_id.removeprefix("/"), given.pose
+            )
+
+    def poll(self, now: float) -> bool:
+        changed = False
+        while self._static_messages:
+            changed |= self._read_static(self._static_messages.popleft())
+        newest: dict[Layout, bytes] = {}
+        for data in self._take():
+            try:
+                newest[self._layouts.of(data)] = data
+            except struct.error:
+                continue  # Another node's broken message is no reason to stop; a missing pose will be.
+        for layout, data in newest.items():
+            changed |= self._read_moving(layout, data, now)
+        if self._reshaped:
+            self._find_chains()
+            changed = True
+        if changed and self._chains:
+            poses = self.poses = {frame: pose_along(chain) for frame, chain in self._chains.items()}
+            for pair in self._pairs:
+                self._pairs[pair] = relative(poses[pair[0]], poses[pair[1]])
+        return changed
+
+    def findings(self) -> list[Finding]:
+        topic, frame = self.settings.topic, self.settings.frame
+        if not self._pairs or self.inputs:
+            return []
+        if self._chains:
+            problem = "the frames are joined only by static transforms, so no motion would ever show"
+            return [Finding("broken_tf", "error", topic, problem, f"Publish the robot's pose on {topic}")]
+        first, second = next(pair for pair in self._pairs if self._between(pair) is None)
+        if not self._tree.links:
+            remedy = f"Start the node that publishes {frame(first)} and {frame(second)}"
+            return [Finding("missing_input", "error", topic, "no transform has arrived", remedy)]
+        problem = f"no chain joins {frame(first)} and {frame(second)}; there is {self._tree.describe()}"
+        remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{first}=FRAME"
+        return [Finding("broken_tf", "error", topic, problem, remedy)]
+
+    def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:
+        values, changed, at = layout.read_numbers(data), False, -VALUES_PER_TRANSFORM
+        for parent, child in layout.frames:
+            at += VALUES_PER_TRANSFORM
+            link = self._tree.links.get(child)
+            if link is None or link.parent != parent or link.freshness is None:
+                age_s = self.settings.max_transform_age_s
+                link = self._attach(parent, child, Freshness(f"{parent}→{child}", self.settings.topic, age_s))
+            freshness, pose = link.freshness, checked_pose(values[at + 2 : at + VALUES_PER_TRANSFORM])
+            assert freshness
+            if pose is None:
+                freshness.complaint = "its pose is not finite, or its quaternion not of unit length"
+            elif freshness.see(values[at] + values[at + 1] * 1e-9, now):
+                link.pose = pose
+                changed = changed or freshness in self.inputs
+        return changed
+
+    def _read_static(self, data: bytes) -> bool:
+        try:
+            layout = self._layouts.of(data)
+        except struct.error:
+            return False
+        values = layout.read_numbers(data)
+        for index, (parent, child) in enumerate(layout.frames):
+            at = index * VALUES_PER_TRANSFORM
+            self._set_static(parent, child, values[at + 2 : at + VALUES_PER_TRANSFORM])
+        return True
+
+    def _set_static(self, parent: str, child: str, values: Sequence[float]) -> None:
+        if pose := checked_pose(values):
+            self._attach(parent, child, None).pose = pose
+
+    def _attach(self, parent: str, child: str, freshness: Freshness | None) -> Link:
+        link = Link(parent, child, freshness)
+        self._tree.attach(link, keep={used.child for chain in self._chains.values() for used in chain})
+        self._reshaped = True
+        return link
+
+    def _between(self, pair: tuple[str, str]) -> list[Link] | None:
+        return self._tree.between(*map(self.settings.frame, pair))
+
+    def _find_chains(self) -> None:
+        self._reshaped = False
+        needed: dict[Link, None] = {}
+        for pair in self._pairs:
+            links = self._between(pair)
+            if links is None:
+                if self._chains:
+                    raise Fault("sensor_incomplete", f"The chain from {pair[0]} to {pair[1]} has come apart.")
+                return
+            needed.update(dict.fromkeys(links))
+        frames = (frame for pair in self._pairs for frame in pair)
+        self._chains = {frame: self._tree.chain(self.settings.frame(frame)) for frame in frames}
+        self.inputs = [link.freshness for link in needed if link.freshness]

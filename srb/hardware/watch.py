@@ -1,0 +1,98 @@
+"""A topic that the policy does not see, but that must stay alive, or keep a field within bounds."""
+
+import math
+import struct
+from operator import attrgetter
+from typing import Any
+
+from pydantic import model_validator
+
+from srb.hardware.adapter import Adapter, Finding, RosName, Signals
+from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
+from srb.settings.errors import suggestion
+from srb.settings.model import Number, Positive, Settings
+from srb.transport.bus import Bus
+from srb.transport.definitions import typestore
+from srb.transport.messages import decode_stamp
+from srb.transport.seam import Topic
+
+_NUMBERS = ("float", "int", "uint", "bool", "byte")
+
+
+class WatchSettings(Settings):
+    topic: RosName
+    type: str
+    max_age_s: Positive = DEFAULT_FAULT_AGE_S
+    optional: bool = False
+    """If the topic is absent at the start, warn and go on without it."""
+    field: str | None = None
+    min: Number | None = None
+    max: Number | None = None
+
+    @model_validator(mode="after")
+    def _names_a_number(self) -> "WatchSettings":
+        from rosbags.interfaces import Nodetype
+
+        definitions = typestore().fielddefs
+        if self.type not in definitions:
+            raise ValueError(f"'{self.type}' is not a standard message type, such as sensor_msgs/msg/Imu")
+        if (self.field is None) != (self.min is None and self.max is None):
+            raise ValueError("give a field together with min, max or both")
+        if self.field is None:
+            return self
+        kind: Any = (Nodetype.NAME, self.type)
+        for part in self.field.split("."):
+            fields = dict(definitions[kind[1]][1]) if kind[0] == Nodetype.NAME else {}
+            if part not in fields:
+                raise ValueError(f"{self.type} has no field '{self.field}'. {suggestion(part, fields)[:-1]}")
+            kind = fields[part]
+        if kind[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+            kind = kind[1][0]
+        if kind[0] != Nodetype.BASE or not kind[1][0].startswith(_NUMBERS):
+            raise ValueError(f"the field '{self.field}' is not a number or a list of numbers")
+        return self
+
+
+class Watch(Adapter):
+    NAME = "watch"
+    settings: WatchSettings
+
+    def __init__(self, settings: WatchSettings) -> None:
+        super().__init__(settings)
+        self.values: list[float] = []
+        self._freshness = Freshness(settings.topic, settings.topic, settings.max_age_s)
+        self._stamped = typestore().fielddefs[settings.type][1][0][1][1] == "std_msgs/msg/Header"
+
+    def connect(self, bus: Bus, signals: Signals) -> None:
+        self.topics = [Topic(self.settings.topic, self.settings.type, reliable=False)]
+        self.inputs = [] if self.settings.optional else [self._freshness]
+        self._take = bus.reader(self.topics[0]).take
+
+    def poll(self, now: float) -> bool:
+        for data in self._take():
+            try:
+                stamp = decode_stamp(data) if self._stamped else 0.0
+                values = self._read_field(data, self.settings.field) if self.settings.field else []
+            except (struct.error, ValueError):
+                self._freshness.complaint = "its messages are malformed"
+                continue
+            if self._freshness.see(stamp, now):
+                self.values, self.inputs = values, [self._freshness]
+        return False
+
+    def findings(self) -> list[Finding]:
+        if not self.settings.optional or self._freshness.sampled_at > -math.inf:
+            return []
+        problem = "this optional topic is absent, so it is not watched"
+        return [Finding("absent_optional", "warning", self.settings.topic, problem, "Start its publisher")]
+
+    def _read_field(self, data: bytes, field: str) -> list[float]:
+        import numpy as np
+        from rosbags.serde import SerdeError
+
+        try:
+            message = typestore().deserialize_cdr(data, self.settings.type)
+        except (SerdeError, AssertionError) as error:
+            raise ValueError from error
+        values: list[float] = np.ravel(attrgetter(field)(message)).astype(float).tolist()
+        return values

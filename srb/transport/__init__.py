@@ -1,0 +1,1 @@
+"""ROS 2 endpoints and message codecs."""

@@ -1,0 +1,93 @@
+"""Chooses the transport for each topic, and starts each transport when it is first needed."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from srb.settings.errors import UserError, require, unknown
+from srb.transport.network import Network
+from srb.transport.seam import Endpoint, Reader, Topic, Transport, Writer
+
+if TYPE_CHECKING:
+    from srb.transport.rclpy_transport import RclpyTransport
+
+TRANSPORTS = ("auto", "rclpy", "cyclone")
+_DDS_MIDDLEWARES = ("fastrtps", "fastdds", "cyclonedds", "connext", "gurumdds")
+
+
+class Bus:
+    """rclpy carries services and every topic whose message package is installed; Cyclone DDS the rest."""
+
+    def __init__(self, node_name: str, choice: str = "auto", interface: str | None = None) -> None:
+        if choice not in TRANSPORTS:
+            raise unknown("transport", choice, TRANSPORTS)
+        if choice == "rclpy":
+            require("rclpy", "ros", "--transport rclpy")
+        self.choice, self.interface = choice, interface
+        self.network = Network.from_environment()
+        self.carriers: dict[str, str] = {}
+        """The transport of each topic and service that was opened."""
+        self._node_name = node_name
+        self._rclpy: RclpyTransport | None = None
+        self._cyclone: Transport | None = None
+
+    def reader(self, topic: Topic) -> Reader:
+        return self.transport(topic).reader(topic)
+
+    def writer(self, topic: Topic) -> Writer:
+        return self.transport(topic).writer(topic)
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        self.transport(topic).listen(topic, callback)
+
+    def endpoints(self, topic: Topic) -> list[Endpoint]:
+        return self.transport(topic).endpoints(topic.name)
+
+    def serve(self, name: str, callback: Callable[[], None]) -> bool:
+        """Serve a std_srvs/Trigger from another thread. False where there is no rclpy to do it."""
+        if not self._rclpy_has("std_srvs"):
+            return False
+        self._open_rclpy().serve(name, callback)
+        self.carriers[name] = "rclpy"
+        return True
+
+    def transport(self, topic: Topic) -> Transport:
+        package = topic.type.partition("/")[0]
+        transport = self._open_rclpy() if self._rclpy_has(package) else self._open_cyclone(topic, package)
+        self.carriers[topic.name] = transport.name
+        return transport
+
+    def close(self) -> None:
+        for transport in (self._cyclone, self._rclpy):
+            if transport:
+                transport.close()
+        self._rclpy = self._cyclone = None
+
+    def _rclpy_has(self, package: str) -> bool:
+        return self.choice != "cyclone" and bool(find_spec("rclpy") and find_spec(package))
+
+    def _open_rclpy(self) -> "RclpyTransport":
+        from srb.transport.rclpy_transport import RclpyTransport
+
+        self._rclpy = self._rclpy or RclpyTransport(self._node_name, self.network)
+        return self._rclpy
+
+    def _open_cyclone(self, topic: Topic, package: str) -> Transport:
+        if self._cyclone:
+            return self._cyclone
+        lacking = f"{topic.name} needs the ROS package {package}, which rclpy does not have here"
+        remedy = f"Source a ROS 2 installation that has {package}"
+        if self.choice == "rclpy":
+            raise UserError(f"{lacking}. {remedy}, or leave out --transport.")
+        if not find_spec("cyclonedds"):
+            raise UserError(f"{lacking}, and cyclonedds is not installed. {remedy}.")
+        if self._rclpy_has("rclpy"):
+            from srb.transport.rclpy_transport import RclpyTransport
+
+            middleware = RclpyTransport.middleware()
+            if not any(name in middleware for name in _DDS_MIDDLEWARES):
+                raise UserError(f"{lacking}, and Cyclone DDS cannot reach nodes on {middleware}. {remedy}.")
+        from srb.transport.cyclone_transport import CycloneTransport
+
+        self._cyclone = CycloneTransport(self.network, self.interface)
+        return self._cyclone

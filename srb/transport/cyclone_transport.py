@@ -1,0 +1,177 @@
+"""The transport over Cyclone DDS, which speaks ROS 2 on the wire with no ROS installed."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from html import escape
+from typing import Any
+from weakref import WeakValueDictionary
+
+from cyclonedds._clayer import ddspy_take, ddspy_write
+from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication, BuiltinTopicDcpsSubscription
+from cyclonedds.core import (
+    DDSException,
+    InstanceState,
+    Listener,
+    ReadCondition,
+    SampleState,
+    ViewState,
+    WaitSet,
+)
+from cyclonedds.domain import Domain, DomainParticipant
+from cyclonedds.pub import DataWriter
+from cyclonedds.qos import Policy, Qos
+from cyclonedds.sub import DataReader
+
+from srb.settings.errors import UserError
+from srb.transport.cyclone_types import dds_topic
+from srb.transport.network import Network
+from srb.transport.seam import Endpoint, Topic
+
+_ANY = SampleState.Any | ViewState.Any | InstanceState.Any
+_MOST_ENDPOINTS = 100_000
+# A process holds each domain once, however many transports it opens on it.
+_domains: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
+
+
+def configuration(network: Network, interface: str | None) -> str:
+    general, discovery, users = "", "", os.environ.get("CYCLONEDDS_URI")
+    peers = list(network.peers)
+    if network.discovery in ("LOCALHOST", "OFF"):
+        general = "<AllowMulticast>false</AllowMulticast>"
+        if not peers:
+            interface, users = "lo", None
+        if network.discovery == "LOCALHOST":
+            peers.append("127.0.0.1")
+        else:
+            discovery = f"<Tag>alone-{os.getpid()}</Tag>"
+    if interface:
+        general += f'<Interfaces><NetworkInterface name="{escape(interface)}"/></Interfaces>'
+    if peers:
+        addresses = "".join(f'<Peer address="{escape(peer)}"/>' for peer in peers)
+        discovery += (
+            "<ParticipantIndex>auto</ParticipantIndex><MaxAutoParticipantIndex>32</MaxAutoParticipantIndex>"
+            f"<Peers>{addresses}</Peers>"
+        )
+    ours = (
+        f"<CycloneDDS><Domain><General>{general}</General><Discovery>{discovery}</Discovery>"
+        # Fast DDS, vendor 1.15, describes types in a way that never matches Cyclone's.
+        "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
+        "</Domain></CycloneDDS>"
+    )
+    return f"{users},{ours}" if users else ours
+
+
+def _qos(topic: Topic) -> Any:
+    history = Policy.History.KeepLast(topic.depth)
+    return Qos(
+        Policy.Reliability.Reliable(0) if topic.reliable else Policy.Reliability.BestEffort,
+        Policy.Durability.TransientLocal if topic.latched else Policy.Durability.Volatile,
+        history,
+        Policy.DataRepresentation(use_cdrv0_representation=True),
+    )
+
+
+def _take(reference: int, most: int) -> list[bytes]:
+    samples = ddspy_take(reference, _ANY, most)
+    if isinstance(samples, int):
+        raise DDSException(samples, "taking a message")
+    return [data for data, info in samples if info.valid_data]
+
+
+def _endpoint(publishes: bool, found: Any) -> Endpoint:
+    return Endpoint(
+        publishes,
+        found.type_name.replace("::dds_::", "/").replace("::", "/").removesuffix("_"),
+        isinstance(found.qos[Policy.Reliability], Policy.Reliability.Reliable),
+        found.qos[Policy.Durability] != Policy.Durability.Volatile,
+    )
+
+
+class _Reader:
+    def __init__(self, participant: Any, topic: Topic) -> None:
+        self._reader = DataReader(participant, dds_topic(participant, topic), _qos(topic))
+        self._participant, self._depth = participant, topic.depth
+        self._wait_set: Any = None
+
+    def take(self) -> list[bytes]:
+        return _take(self._reader._ref, self._depth)
+
+    def wait(self, timeout_s: float) -> None:
+        if self._wait_set is None:
+            self._wait_set = WaitSet(self._participant)
+            self._wait_set.attach(ReadCondition(self._reader, _ANY))
+        self._wait_set.wait(int(timeout_s * 1e9))
+
+    def close(self) -> None:
+        self._reader.__del__()  # The binding's only way to delete an entity.
+
+
+class _Writer:
+    def __init__(self, participant: Any, topic: Topic) -> None:
+        self._writer = DataWriter(participant, dds_topic(participant, topic), _qos(topic))
+
+    def write(self, data: bytes) -> None:
+        status = ddspy_write(self._writer._ref, data + bytes(-len(data) % 4))
+        if status < 0:
+            raise DDSException(status, "writing a message")
+
+    def matched(self) -> int:
+        return int(self._writer.get_publication_matched_status().current_count)
+
+    def flush(self, timeout_s: float) -> None:
+        # The binding reports a timeout through a constant that it lacks.
+        with suppress(AttributeError):
+            self._writer.wait_for_acks(int(timeout_s * 1e9))
+
+
+class CycloneTransport:
+    name = "cyclone"
+
+    def __init__(self, network: Network, interface: str | None) -> None:
+        try:
+            self._domain = _domains.get(network.domain) or Domain(
+                network.domain, configuration(network, interface)
+            )
+            self._participant = DomainParticipant(network.domain)
+        except DDSException:
+            raise UserError(
+                f"Cyclone DDS cannot join domain {network.domain}. "
+                "Check the profile's network_interface against `ip link`, and CYCLONEDDS_URI."
+            ) from None
+        _domains[network.domain] = self._domain
+        self._listeners: list[Any] = []
+        self._endpoints: dict[Any, tuple[str, Endpoint]] = {}
+        self._graph = {
+            True: BuiltinDataReader(self._participant, BuiltinTopicDcpsPublication),
+            False: BuiltinDataReader(self._participant, BuiltinTopicDcpsSubscription),
+        }
+
+    def reader(self, topic: Topic) -> _Reader:
+        return _Reader(self._participant, topic)
+
+    def writer(self, topic: Topic) -> _Writer:
+        return _Writer(self._participant, topic)
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        def deliver(reader: Any) -> None:
+            for data in _take(reader._ref, topic.depth):
+                callback(data)
+
+        reader = DataReader(self._participant, dds_topic(self._participant, topic), _qos(topic))
+        self._listeners.append(reader)
+        reader.set_listener(Listener(on_data_available=deliver))
+        deliver(reader)  # A latched message may be there before the listener.
+
+    def endpoints(self, name: str) -> list[Endpoint]:
+        # Only the news is taken: parsing a large graph anew would cost the loop a period.
+        for publishes, reader in self._graph.items():
+            for found in reader.take(_MOST_ENDPOINTS):
+                self._endpoints.pop(found.key, None)
+                if found.sample_info.valid_data and found.sample_info.instance_state == InstanceState.Alive:
+                    self._endpoints[found.key] = (found.topic_name, _endpoint(publishes, found))
+        return [endpoint for topic, endpoint in self._endpoints.values() if topic == f"rt{name}"]
+
+    def close(self) -> None:
+        self._participant.__del__()
+        del self._domain

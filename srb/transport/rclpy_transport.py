@@ -1,0 +1,186 @@
+"""The transport over rclpy, on whichever middleware the ROS installation uses."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.context import Context
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from srb.transport.network import Network
+from srb.transport.seam import NAMESPACE, Endpoint, Topic
+
+
+class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
+    """Keeps the executor away from endpoints that the cycle serves itself."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+@contextmanager
+def _our_fastdds_profile() -> Iterator[None]:
+    """Fast DDS reads its profile when the first node is made. One that the user has set up is kept."""
+    names = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+    if any(map(os.environ.__contains__, names)) or Path("DEFAULT_FASTDDS_PROFILES.xml").exists():
+        yield
+        return
+    os.environ[names[0]] = str(Path(__file__).with_name("fastdds.xml"))
+    try:
+        yield
+    finally:
+        del os.environ[names[0]]
+
+
+def _message_class(topic: Topic) -> Any:
+    package, _, name = topic.type.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def _qos(topic: Topic) -> Any:
+    return QoSProfile(
+        depth=topic.depth,
+        reliability=ReliabilityPolicy.RELIABLE if topic.reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE,
+    )
+
+
+class _Reader:
+    def __init__(self, node: Any, topic: Topic) -> None:
+        self._node, self._type, self._slots = node, _message_class(topic), range(topic.depth)
+        self._subscription = node.create_subscription(
+            self._type, topic.name, lambda _: None, _qos(topic), callback_group=_NeverExecuted(), raw=True
+        )
+        self._take = self._subscription.handle.take_message
+        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
+
+    def take(self) -> list[bytes]:
+        messages = []
+        for _ in self._slots:
+            taken = self._take(self._type, True)
+            if taken is None:
+                break
+            messages.append(taken[0])
+        return messages
+
+    def wait(self, timeout_s: float) -> None:
+        self._wait_set.clear_entities()
+        self._wait_set.add_subscription(self._subscription.handle)
+        self._wait_set.wait(int(timeout_s * 1e9))
+
+    def close(self) -> None:
+        self._wait_set.destroy_when_not_in_use()
+        self._node.destroy_subscription(self._subscription)
+
+
+class _Writer:
+    def __init__(self, node: Any, topic: Topic) -> None:
+        self._publisher = node.create_publisher(
+            _message_class(topic), topic.name, _qos(topic), callback_group=_NeverExecuted()
+        )
+        self.write = self._publisher.handle.publish_raw
+        self.matched = self._publisher.handle.get_subscription_count
+
+    def flush(self, timeout_s: float) -> None:
+        self._publisher.wait_for_all_acked(Duration(nanoseconds=int(timeout_s * 1e9)))
+
+
+class RclpyTransport:
+    name = "rclpy"
+
+    def __init__(self, node_name: str, network: Network) -> None:
+        # A context of our own installs no signal handlers; rclpy's would close it before the stop is sent.
+        self._context = Context()
+        self._context.init(args=[], domain_id=network.domain, initialize_logging=False)
+        with _our_fastdds_profile():
+            self._node = Node(
+                node_name,
+                namespace=NAMESPACE,
+                context=self._context,
+                enable_rosout=False,
+                start_parameter_services=False,
+            )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._open = True
+        self._thread = threading.Thread(target=self._spin, name="srb-rclpy", daemon=True)
+
+    @staticmethod
+    def middleware() -> str:
+        return str(get_rmw_implementation_identifier())
+
+    def reader(self, topic: Topic) -> _Reader:
+        return _Reader(self._node, topic)
+
+    def writer(self, topic: Topic) -> _Writer:
+        return _Writer(self._node, topic)
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        from rclpy import subscription
+
+        # The default events print QoS mismatches, which the checks before arming explain better.
+        quiet = subscription.SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._node.create_subscription(
+            _message_class(topic),
+            topic.name,
+            lambda data: callback(data),
+            _qos(topic),
+            event_callbacks=quiet,
+            raw=True,
+        )
+        self._start()
+
+    def serve(self, name: str, callback: Callable[[], None]) -> None:
+        from std_srvs.srv import Trigger
+
+        def respond(_: Any, response: Any) -> Any:
+            callback()
+            response.success = True
+            return response
+
+        self._node.create_service(Trigger, name, respond)
+        self._start()
+
+    def endpoints(self, name: str) -> list[Endpoint]:
+        node = self._node
+        return [
+            Endpoint(
+                publishes,
+                info.topic_type,
+                info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+                info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+            )
+            for publishes, infos in (
+                (True, node.get_publishers_info_by_topic(name)),
+                (False, node.get_subscriptions_info_by_topic(name)),
+            )
+            for info in infos
+        ]
+
+    def close(self) -> None:
+        self._open = False
+        if self._thread.ident is not None:
+            self._executor.create_task(lambda: None)  # `spin_once` returns only after some work.
+            self._thread.join()
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+        self._context.destroy()
+
+    def _start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def _spin(self) -> None:
+        while self._open:
+            self._executor.spin_once()

@@ -1,0 +1,71 @@
+"""What both transports offer: topics that move CDR bytes, and a view of who else is on them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+NAMESPACE = "/srb"
+_NAME = re.compile(r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*")
+
+
+def resolve(name: str) -> str:
+    """A relative topic or service name lies under /srb, as in SRB."""
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"'{name}' is not a ROS name: use letters, digits and _, with / between the parts")
+    return name if name.startswith("/") else f"{NAMESPACE}/{name}"
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    reliable: bool = True
+    latched: bool = False
+    depth: int = 1
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A publisher or a subscriber, as discovery reports it."""
+
+    publishes: bool
+    type: str
+    reliable: bool
+    latched: bool
+
+
+class Reader(Protocol):
+    def take(self) -> list[bytes]:
+        """All that arrived since the last call, oldest first. Never blocks."""
+
+    def wait(self, timeout_s: float) -> None:
+        """Return when there is something to take, or at the timeout."""
+
+    def close(self) -> None: ...
+
+
+class Writer(Protocol):
+    def write(self, data: bytes) -> None:
+        """Safe to call from any thread."""
+
+    def matched(self) -> int:
+        """How many subscribers would get a message."""
+
+    def flush(self, timeout_s: float) -> None:
+        """Wait until reliable subscribers have acknowledged everything."""
+
+
+class Transport(Protocol):
+    name: str
+
+    def reader(self, topic: Topic) -> Reader: ...
+
+    def writer(self, topic: Topic) -> Writer: ...
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        """Call back from another thread. For rare messages, which then cost a step nothing."""
+
+    def endpoints(self, name: str) -> list[Endpoint]: ...
+
+    def close(self) -> None: ...
