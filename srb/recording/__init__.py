@@ -1,0 +1,1 @@
+"""The run log and the Rerun files made from it."""

@@ -1,0 +1,1 @@
+"""The cycle, its pacer and RealEnv."""

@@ -1,0 +1,238 @@
+"""The one cycle of every verb and of RealEnv: shape, pass the gate, write, wait, read, record."""
+
+import logging
+import time
+from math import isfinite
+from typing import Any
+
+from srb.contract.shaping import Shaper, clip_action
+from srb.recording.run_log import RunLog
+from srb.runtime.pacer import Pacer
+from srb.runtime.robot import Robot
+from srb.settings.errors import Fault
+from srb.tasks import SCORERS
+
+log = logging.getLogger(__name__)
+
+# The longest that one wait may last, so that signals, faults and the guard are all attended to.
+_SLICE_S = 0.02
+
+
+def fault_from(error: BaseException) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return Fault("operator_abort", str(error) or "Interrupted.")
+    return Fault("hardware_event", f"{type(error).__name__}: {error}")
+
+
+class Cycle:
+    """Whatever `begin` or `step` raises, the robot has been stopped and the gate latched."""
+
+    def __init__(self, robot: Robot, run_log: RunLog | None = None, pacer: Pacer | None = None) -> None:
+        self.robot, self._rig, self._log = robot, robot.rig, run_log
+        contract = robot.setup.contract
+        self._period_s = contract.period_s
+        self._pacer = pacer or Pacer(contract.period_s)
+        self._shapers = []
+        for output, part in zip(self._rig.outputs, contract.action_slices.values(), strict=True):
+            term = output.term if output.filtered else output.term.model_copy(update={"filter": None})
+            self._shapers.append((Shaper(term, contract.period_s), part))
+        paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
+        self._sync_to = next(paced, None) if robot.setup.sync else None
+        self.episode = -1
+        self.steps = self.total_steps = 0
+        self.time_s = 0.0
+        """Into the episode, pauses left out."""
+        self.observation: list[float] = []
+        self.activity = "resting"
+        self._open = False
+        self._unscored: tuple[Any, ...] | None = None
+        self.last: dict[str, Any] = {}
+        """The record of the latest step that was scored."""
+
+    def begin(self) -> None:
+        """Start an episode, from rest and from samples that are newer than this call."""
+        try:
+            self.end("reset")
+            self._wait_for_new_samples()
+        except BaseException as error:
+            self.fail(error)
+            raise
+        self._rig.signals.terminated = False
+        self.scorer = SCORERS[self.robot.setup.task]()
+        self.episode += 1
+        self.steps, self.time_s, self._open = 0, 0.0, True
+        self.observation = self._rig.observation()
+        self._event("episode_start", obs=self.observation, poses=self._rig.poses())
+
+    def step(self, action: list[float]) -> None:
+        """Act for one period, and leave the result in `observation` and `time_s`.
+
+        The step is scored and recorded by the next `score`, which waits until the next command is out.
+        """
+        robot, rig = self.robot, self._rig
+        try:
+            if not self._open:
+                robot.check()
+                raise RuntimeError("The episode is over. Call reset() first.")
+            if not isfinite(sum(action)):
+                raise Fault("policy_nan", f"The action {action} is not finite.")
+            clipped, wanted = clip_action(action), []
+            for shaper, part in self._shapers:
+                wanted += shaper.shape(clipped[part])
+            now = time.monotonic()
+            sent = robot.send(wanted, now)
+            if not self.steps:
+                self._pacer.start()  # Only now, so that a slow first inference costs no periods.
+                self._started_at = now
+            self.score()
+            self.steps += 1
+            self.total_steps += 1
+            self._unscored = (action, clipped, wanted, sent, now, False)
+            robot.check()
+            robot.check_health(now)
+            self._read(self._pacer.wait())
+            self.time_s = self._pacer.tick * self._period_s
+            self.observation, self._poses = rig.observation(), rig.poses()
+            self._unscored = (action, clipped, wanted, sent, now, True)
+        except BaseException as error:
+            self.fail(error)
+            raise
+
+    def score(self) -> None:
+        if self._unscored is None:
+            return
+        (action, clipped, wanted, sent, sent_at, observed), self._unscored = self._unscored, None
+        record = self.last = {
+            "ep": self.episode,
+            "step": self.steps - 1,
+            "sent_at": sent_at - self._started_at,
+            "act": action,
+            "wanted": wanted,
+            "sent": sent,
+        }
+        if observed:
+            reward, signals = self.scorer.step(self.time_s, self.observation, clipped), self._rig.signals
+            if signals.reward is not None:
+                reward, signals.reward = signals.reward, 0.0
+            record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
+            record["poses"] = self._poses
+        if self._log:
+            self._log.step(record, sent_at)
+
+    def end(self, reason: str) -> dict[str, Any]:
+        """Stop the robot, and close the episode if one is open. Returns its result."""
+        self.robot.check()
+        self.activity = "resting"
+        self._hold()
+        return self._close_episode(reason, scored=reason != "reset")
+
+    def fail(self, error: BaseException) -> None:
+        """Stop first; then record why."""
+        self.robot.trip(fault_from(error))
+        fault = self.robot.gate.latch(fault_from(error))
+        if self.activity != "stopped":
+            self.activity = "stopped"
+            self.score()
+            self._event("fault", reason=fault.reason, message=str(fault), t=self.time_s)
+            self._close_episode(fault.reason, scored=False)
+
+    def _close_episode(self, reason: str, *, scored: bool) -> dict[str, Any]:
+        if not self._open:
+            return {}
+        self.score()
+        self._open = False
+        result = {
+            "success": scored and self.scorer.succeeded(),
+            "term_reason": reason,
+            "ep_metrics": self.scorer.metrics() if scored else {},
+        }
+        self._event("episode_end", **result)
+        return result
+
+    def _read(self, now: float) -> None:
+        rig = self._rig
+        rig.poll(now)
+        if self._sync_to:
+            now = self._wait_for_sample()
+        if rig.signals.paused or rig.stale_input(now):
+            self._hold_until_clear()
+        self.robot.gate.check_bounds()
+
+    def _wait_for_sample(self) -> float:
+        adapter = self._sync_to
+        assert adapter
+        assert adapter.reader
+        while True:
+            self.robot.show_life(time.monotonic())
+            adapter.reader.wait(_SLICE_S)
+            now = time.monotonic()
+            if adapter.poll(now):
+                return now
+            self._rig.poll(now)
+            self.robot.check()
+            if self._rig.stale_input(now):
+                return now
+
+    def _hold_until_clear(self) -> None:
+        """Rest through a pause or a gap in an input. A pause stops the episode's clock; a gap does not."""
+        rig, pacer = self._rig, self._pacer
+        while True:
+            now = time.monotonic()
+            rig.poll(now)
+            paused, stale = rig.signals.paused, rig.stale_input(now)
+            if not (paused or stale):
+                break
+            self._hold()
+            self.robot.check()
+            self.robot.check_health(now)
+            activity, cause = (
+                ("holding", stale.explain(now)) if stale and not paused else ("paused", "on request")
+            )
+            if stale and not paused and now - stale.sampled_at > stale.fault_age_s:
+                raise Fault("sensor_stale", f"{cause}. Check its publisher and the network.")
+            if activity != self.activity:
+                self.activity = activity
+                self._event(activity, cause=cause, t=pacer.tick * self._period_s)
+                log.warning("%s: %s", activity.capitalize(), cause)
+            if paused:
+                time.sleep(_SLICE_S)
+                pacer.start(pacer.tick)
+            else:
+                pacer.wait()
+        if self.activity in ("holding", "paused"):
+            self._event("resumed", t=pacer.tick * self._period_s)
+        self.activity = "running"
+
+    def _wait_for_new_samples(self) -> None:
+        rig = self._rig
+        rig.poll(time.monotonic())
+        since = time.monotonic()
+        while True:
+            now = time.monotonic()
+            rig.poll(now)
+            waiting = [freshness for freshness in rig.inputs if freshness.sampled_at < since]
+            if rig.signals.paused:
+                self.activity, since = "paused", now
+            elif not waiting:
+                break
+            elif now - since > waiting[0].fault_age_s:
+                raise Fault(
+                    "sensor_stale", f"{waiting[0].explain(now)}. Check its publisher and the network."
+                )
+            time.sleep(0.002)
+            self.robot.check()
+        self.robot.gate.check_bounds()
+        self._hold()
+        self.activity = "running"
+
+    def _hold(self) -> None:
+        self.robot.hold()
+        rest = self.robot.rest()
+        for shaper, part in self._shapers:
+            shaper.reset(rest[part])
+
+    def _event(self, name: str, **fields: Any) -> None:
+        if self._log:
+            self._log.event(name, ep=self.episode, **fields)

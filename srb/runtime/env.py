@@ -1,0 +1,132 @@
+"""`RealEnv`: a robot as an ordinary Gymnasium env."""
+
+import logging
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from srb.contract import Contract, spaces
+from srb.hardware.adapter import Adapter
+from srb.hardware.profile import PROFILE_GROUPS, load_profile
+from srb.recording.folders import new_run_folder
+from srb.runtime.cycle import Cycle
+from srb.runtime.episodes import Schedule, end_reason
+from srb.runtime.robot import Robot
+from srb.runtime.session import Recording, session
+from srb.runtime.setup import Setup
+from srb.settings.errors import Fault
+from srb.settings.overrides import parse_overrides
+
+log = logging.getLogger(__name__)
+
+
+class RealEnv(gymnasium.Env[spaces.Observation, Any]):
+    """The base of every generated env. It connects at the first `reset`, and moves only with `arm=True`.
+
+    A fault stops the robot and raises `Fault`, from then on also from `reset`, until `clear_fault`.
+    """
+
+    TASK: ClassVar[str]
+    CONTRACT: ClassVar[Contract]
+    HARDWARE: ClassVar[tuple[str, ...]]
+    OVERRIDES: ClassVar[tuple[str, ...]] = ()
+    EPISODE_LENGTH_S: ClassVar[float]
+
+    def __init__(
+        self,
+        *,
+        arm: bool = False,
+        hardware: Sequence[str | Adapter] = (),
+        profile: str | Path | None = None,
+        overrides: Sequence[str] = (),
+        transport: str = "auto",
+        sync: bool = False,
+        speed_scale: float = 1.0,
+        episode_length_s: float | None = None,
+        logdir: str | Path | None = None,
+    ) -> None:
+        self.observation_space = spaces.observation_space(self.CONTRACT)
+        self.action_space = spaces.action_space(self.CONTRACT)
+        settings = load_profile(profile, parse_overrides(overrides, PROFILE_GROUPS))
+        self._setup = Setup(
+            self.TASK, self.CONTRACT, hardware or self.HARDWARE, settings, transport, sync, speed_scale
+        )
+        self._robot: Robot | None = Robot(self._setup)  # Bad settings show here, with no I/O.
+        self._arm = arm
+        self._length_s = Schedule(episode_length_s or self.EPISODE_LENGTH_S).episode_s
+        self._action_size = self.CONTRACT.action_size
+        self._recording = Recording(lambda: new_run_folder(Path(logdir))) if logdir else None
+        self._cycle: Cycle | None = None
+        self._latched: Fault | None = None
+        self._session = ExitStack()
+        weakref.finalize(self, _end, self._session)  # Also at exit, for a program that never calls close().
+
+    @property
+    def fault(self) -> Fault | None:
+        return self._latched or (self._cycle.robot.gate.fault if self._cycle else None)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[spaces.Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        if self._latched:
+            raise self._latched
+        if self._cycle is None:
+            robot, self._robot = self._robot or Robot(self._setup), None
+            self._cycle = self._session.enter_context(
+                session(robot, arm=self._arm, recording=self._recording)
+            )
+            if not self._arm:
+                log.warning("This env only reads: it was made without arm=True, so it sends nothing.")
+        self._cycle.begin()
+        return {"vector": np.array(self._cycle.observation, np.float32)}, {"armed": self._arm}
+
+    def step(self, action: Any) -> tuple[spaces.Observation, float, bool, bool, dict[str, Any]]:
+        cycle = self._cycle
+        if cycle is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
+        try:
+            values = spaces.flat_action(self.CONTRACT, action, self._action_size)
+        except BaseException as error:
+            cycle.fail(error)
+            raise
+        cycle.step(values)
+        cycle.score()
+        record, reason = cycle.last, end_reason(cycle, self._length_s)
+        # At every step, since a wrapper or the caller may end the episode at any of them.
+        info = {
+            "wanted": record["wanted"],
+            "sent": record["sent"],
+            "success": cycle.scorer.succeeded(),
+            "episode_metrics": cycle.scorer.metrics(),
+        }
+        if reason:
+            cycle.end(reason)
+        observation = {"vector": np.array(cycle.observation, np.float32)}
+        return (
+            observation,
+            record["rew"],
+            reason == "task_terminated",
+            reason == "time_limit_truncation",
+            info,
+        )
+
+    def clear_fault(self) -> None:
+        """For the operator, once the cause is gone. The next `reset` makes every check again, and arms."""
+        self.close()
+        self._latched = None
+
+    def close(self) -> None:
+        cycle, self._cycle = self._cycle, None
+        _end(self._session)
+        self._latched = self._latched or (cycle.robot.gate.fault if cycle else None)
+
+
+def _end(open_session: ExitStack) -> None:
+    with suppress(Fault):  # `fault` keeps it; closing is how a program deals with one.
+        open_session.close()

@@ -1,0 +1,62 @@
+"""Runs a source of actions through the cycle, episode after episode."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from srb.policies.sources import Source
+from srb.runtime.cycle import Cycle
+from srb.settings.errors import UserError
+
+log = logging.getLogger(__name__)
+
+EPSILON_S = 1e-9
+
+
+@dataclass(frozen=True)
+class Schedule:
+    episode_s: float
+    episodes: int | None = None
+    duration_s: float | None = None
+    """Of all the episodes together."""
+
+    def __post_init__(self) -> None:
+        for option, value in (("--episodes", self.episodes), ("--duration", self.duration_s)):
+            if value is not None and not 0 < value < math.inf:
+                raise UserError(f"{option} is {value:g}. Give a number above zero.")
+
+    def lengths(self, elapsed_s: Callable[[], float]) -> Iterator[float]:
+        """The time limit of each episode. `elapsed_s` gives the length of the one just finished."""
+        left_s, done = self.duration_s or math.inf, 0
+        while done != self.episodes and left_s > EPSILON_S:
+            yield min(self.episode_s, left_s)
+            left_s, done = left_s - elapsed_s(), done + 1
+
+
+def end_reason(cycle: Cycle, length_s: float) -> str | None:
+    if cycle.robot.rig.signals.terminated:
+        return "task_terminated"
+    return "time_limit_truncation" if cycle.time_s >= length_s - EPSILON_S else None
+
+
+def run_episodes(
+    cycle: Cycle, source: Source, schedule: Schedule, set_scene: Callable[[int], None] | None = None
+) -> None:
+    """`set_scene` is called with the episode's number while the robot rests before it."""
+    for number, length_s in enumerate(schedule.lengths(lambda: cycle.time_s)):
+        if set_scene:
+            set_scene(number)
+        cycle.begin()
+        source.reset()
+        reason = None
+        while reason is None:
+            cycle.step(source.act(cycle.observation))
+            reason = end_reason(cycle, length_s)
+        log_episode(number, cycle.end(reason))
+
+
+def log_episode(number: int, result: dict[str, Any]) -> None:
+    metrics = ", ".join(f"{name} {value:.3g}" for name, value in result["ep_metrics"].items())
+    log.info("Episode %d: %s; %s", number + 1, "success" if result["success"] else "no success", metrics)

@@ -1,0 +1,78 @@
+"""The life of one run: connect, check, confirm, arm, and stop whichever way it ends."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from srb.recording.folders import versions
+from srb.recording.run_log import RunLog
+from srb.runtime.cycle import Cycle
+from srb.runtime.robot import Robot
+from srb.safety.preflight import Preflight
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recording:
+    make_folder: Callable[[], Path]
+    """Called only once the robot is ready, so that a refusal leaves nothing behind."""
+    header: dict[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def session(
+    robot: Robot, *, arm: bool, confirm: Callable[[], None] | None = None, recording: Recording | None = None
+) -> Iterator[Cycle]:
+    """`confirm` asks the operator, and raises on a no. Unless `arm`, nothing is ever published."""
+    with ExitStack() as stack:
+        stack.callback(robot.close)
+        robot.connect(guarded=arm)
+        preflight = _examine(robot, arm)
+        for finding in preflight.findings:
+            log.warning("%s: %s", "Waived" if finding.level == "waived" else "Warning", finding)
+        if arm and confirm:
+            confirm()
+            preflight = _examine(robot, arm)  # The operator may have taken minutes.
+        run_log = _open_log(robot, recording, preflight, arm) if recording else None
+        if run_log:
+            stack.callback(run_log.close)
+        cycle = Cycle(robot, run_log)
+        try:
+            if arm:
+                robot.arm()
+            yield cycle
+            cycle.end("reset")
+        except BaseException as error:
+            cycle.fail(error)
+            raise
+        finally:
+            if run_log:
+                run_log.event("run_end", not_hardware=robot.not_hardware())
+
+
+def _examine(robot: Robot, arm: bool) -> Preflight:
+    preflight = robot.examine(commands=arm)
+    robot.refuse_unless_fit(preflight)
+    return preflight
+
+
+def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: bool) -> RunLog:
+    setup = robot.setup
+    header = {
+        "task": setup.task,
+        "contract": setup.contract.model_dump(mode="json"),
+        "hardware": [adapter.NAME for adapter in robot.rig.adapters],
+        "profile": setup.profile.model_dump(mode="json"),
+        "carriers": dict(robot.bus.carriers),
+        "sync": setup.sync,
+        "speed_scale": setup.speed_scale,
+        "armed": arm,
+        "findings": [asdict(finding) for finding in preflight.findings],
+        "not_hardware": robot.not_hardware(),
+        "versions": versions(),
+    }
+    return RunLog(recording.make_folder(), robot.trip, **header | recording.header)

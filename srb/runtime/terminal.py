@@ -1,0 +1,118 @@
+"""The operator's terminal: the question before arming, the stop key and the live status."""
+
+import os
+import select
+import sys
+import termios
+import threading
+import time
+import tty
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from srb.runtime.cycle import Cycle
+from srb.runtime.robot import Robot
+from srb.settings.errors import Fault, UserError
+
+REFRESH_S = 0.25
+STOP_KEYS = b" \x1b"
+CLEAR_LINE = "\r\x1b[K"
+
+
+def has_keyboard() -> bool:
+    """A background job has none: reading the terminal would freeze it."""
+    with suppress(OSError):
+        return os.tcgetpgrp(0) == os.getpgrp()
+    return os.isatty(0)
+
+
+def require_operator() -> None:
+    if not has_keyboard():
+        raise UserError("Arming needs a confirmation, and there is no terminal to ask on. Pass --yes to arm.")
+
+
+def confirm_arming(robot: Robot) -> None:
+    topics = ", ".join(stop.topic.name for stop in robot.rig.stops) or "no topic"
+    termios.tcflush(0, termios.TCIFLUSH)  # A "y" typed before the question is not an answer to it.
+    print(
+        f"The robot will MOVE: commands go to {topics} on ROS domain {robot.bus.network.domain}, "
+        f"at {robot.setup.speed_scale:.0%} speed. Space, Esc or Ctrl-C stops it.\nArm? [y/N] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError("Not armed, and nothing was sent. Answer y, or pass --yes, to arm.")
+
+
+def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
+    robot = cycle.robot
+    mode = "STOPPED" if robot.gate.fault else cycle.activity.upper() if robot.gate.armed else "SHADOW"
+    command = cycle.last.get("sent" if robot.gate.armed else "wanted") or ()
+    moving = cycle.activity == "running" and command
+    parts = [
+        f"{mode} ep {cycle.episode + 1} {cycle.time_s:.1f} s {rate_hz:.0f} Hz",
+        ("sent" if robot.gate.armed else "would send") + "".join(f" {v:+.2f}" for v in command)
+        if moving
+        else "",
+        "limit: " + ", ".join(robot.gate.biting) if moving and robot.gate.biting else "",
+        " ".join(f"{one.name} {(now - one.sampled_at) * 1e3:.0f} ms" for one in robot.rig.inputs),
+    ]
+    return " | ".join(filter(None, parts))
+
+
+@contextmanager
+def attended(cycle: Cycle) -> Iterator[None]:
+    """Watch for the stop key and show the status, given a terminal. A shadow run always shows."""
+    keyboard, screen = has_keyboard(), sys.stderr.isatty()
+    if not (keyboard or screen or not cycle.robot.gate.armed):
+        yield
+        return
+    with ExitStack() as stack:
+        if keyboard:
+            stack.callback(_restore, termios.tcgetattr(0))
+            tty.setcbreak(0, termios.TCSANOW)
+        ended, end = os.pipe()
+        stack.callback(os.close, ended)
+        # Two threads, so that a terminal that has stopped showing output still takes the key.
+        threads = [threading.Thread(target=_show, args=(cycle, ended, screen), daemon=True)]
+        if keyboard:
+            threads.append(threading.Thread(target=_watch_keys, args=(cycle.robot, ended), daemon=True))
+        for thread in threads:
+            thread.start()
+            stack.callback(thread.join, 1.0)
+        stack.callback(os.close, end)
+        try:
+            yield
+        except BaseException as error:
+            cycle.fail(error)  # The robot first, then the terminal.
+            raise
+
+
+def _restore(attributes: list[object]) -> None:
+    with suppress(termios.error):  # The terminal is gone after a hang-up.
+        termios.tcsetattr(0, termios.TCSANOW, attributes)  # type: ignore[arg-type]
+
+
+def _watch_keys(robot: Robot, ended: int) -> None:
+    with suppress(OSError):
+        while ended not in select.select([0, ended], [], [])[0] and (keys := os.read(0, 1024)):
+            if any(key in STOP_KEYS for key in keys):
+                robot.trip(Fault("operator_abort", "Emergency stop from the keyboard."))
+
+
+def _show(cycle: Cycle, ended: int, screen: bool) -> None:
+    if not screen and cycle.robot.gate.armed:
+        return
+    steps, before = cycle.total_steps, time.monotonic()
+    rate_hz = 0.0
+    with suppress(OSError):
+        while not select.select([ended], [], [], REFRESH_S if screen else 1.0)[0]:
+            now = time.monotonic()
+            if now - before >= 1.0 or not rate_hz:
+                rate_hz, steps, before = (cycle.total_steps - steps) / (now - before), cycle.total_steps, now
+            line = status_line(cycle, rate_hz, now)
+            width = (os.get_terminal_size(2).columns or 80) - 1 if screen else None
+            os.write(2, (CLEAR_LINE + line[:width] if screen else line + "\n").encode())
+        if screen:
+            os.write(2, CLEAR_LINE.encode())

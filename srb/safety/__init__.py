@@ -1,0 +1,1 @@
+"""The gate, the guard process and the checks before arming."""

@@ -1,0 +1,80 @@
+"""The loop's end of the guard."""
+
+import os
+import pickle
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from srb.safety.guard_process import ARM, DISMISS, READY, REPEAT_FOR_S, STOP, Orders
+from srb.safety.lifeline import Lifeline
+from srb.settings.child import start_child
+from srb.settings.errors import Fault, UserError
+
+MIN_SILENCE_S = 0.06
+SILENT_PERIODS = 3
+START_TIMEOUT_S = 15.0
+
+
+def default_silence_s(period_s: float) -> float:
+    return max(SILENT_PERIODS * period_s, MIN_SILENCE_S)
+
+
+class Guard:
+    """`on_death` is called from another thread if the guard ends before `close`."""
+
+    def __init__(self, orders: Orders, lifeline: Lifeline, on_death: Callable[[Fault], None]) -> None:
+        self._lifeline, self._on_death = lifeline, on_death
+        self._answered, self._holding = threading.Event(), threading.Event()
+        self._ready = self._stopping = self._closing = False
+        # Fast DDS's shared memory has locks that a frozen or killed loop could be holding.
+        environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        self.process = start_child("srb.safety.guard_process", environment, [lifeline.descriptor])
+        self._tell(pickle.dumps(orders))
+        self._keeper = threading.Thread(target=self._keep, name="srb-guard", daemon=True)
+        self._keeper.start()
+        self._holding.wait()
+
+    def arm(self) -> None:
+        self._tell(ARM)
+        self._answered.wait(START_TIMEOUT_S)
+        if not self._ready:
+            raise UserError(
+                "The guard process did not reach the robot, so nothing was armed. "
+                "Run `srb real_agent doctor`, and look for the guard's own error above."
+            )
+
+    def stop_robot(self) -> None:
+        """Have the stop repeated for a second."""
+        if self._ready and not self._stopping:
+            self._stopping = True
+            self._tell(STOP)
+
+    def close(self) -> None:
+        self._closing = True
+        if self._ready:
+            self._tell(DISMISS)
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(REPEAT_FOR_S + 0.8)
+        self.process.kill()
+        self._keeper.join()
+        with self.process:  # Closes its pipes and reaps it.
+            pass
+
+    def _tell(self, request: bytes) -> None:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # The keeper reports its death.
+            self.process.stdin.write(request)
+
+    def _keep(self) -> None:
+        """Holds the lifeline, which needs a thread that lives exactly as long as the guard is wanted."""
+        assert self.process.stdout
+        self._lifeline.hold()
+        self._holding.set()
+        self._ready = self.process.stdout.read(1) == READY
+        self._answered.set()
+        self.process.stdout.read()
+        if self._ready and not self._closing:
+            self._on_death(Fault("hardware_event", "The guard process died."))
+        self._lifeline.let_go()

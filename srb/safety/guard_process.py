@@ -1,0 +1,133 @@
+"""The guard: a small process with its own connection, which stops the robot when the loop cannot.
+
+It reads its `Orders`, then one byte for each request: ARM, STOP, and DISMISS last.
+"""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from srb.safety.lifeline import Lifeline
+from srb.transport.bus import Bus
+from srb.transport.messages import BOOL, encode_bool
+from srb.transport.seam import Topic
+from srb.transport.stop import StopMessage
+
+ARM, STOP, DISMISS, READY = b"a", b"s", b"d", b"r"
+REPEAT_FOR_S = 1.0
+REPEAT_EVERY_S = 0.02
+HEARTBEAT_PERIOD_S = 0.005
+
+
+@dataclass(frozen=True)
+class Orders:
+    lifeline_descriptor: int
+    stops: tuple[StopMessage, ...]
+    silence_s: float
+    transport: str
+    interface: str | None
+    heartbeat_topic: str | None
+    must_be_heard: frozenset[str]
+    """The topics on which it waits for a subscriber before it says READY."""
+
+
+class Watchman:
+    def __init__(self, orders: Orders, bus: Bus) -> None:
+        self._orders, self._bus = orders, bus
+        self._lifeline = Lifeline(orders.lifeline_descriptor)
+        self._shared = self._lifeline.shared
+        self._writers = [(bus.writer(stop.topic), stop) for stop in orders.stops]
+        self._stopping, self._beating = threading.Lock(), threading.Lock()
+        self._stopped = False
+
+    def wait_until_heard(self) -> bool:
+        """False if the loop ends first."""
+        wanted = [writer for writer, stop in self._writers if stop.topic.name in self._orders.must_be_heard]
+        while not all(writer.matched() for writer in wanted):
+            if self._lifeline.holder_ends_before(time.monotonic() + 0.002):
+                return False
+        return True
+
+    def watch(self) -> None:
+        """Return only after the loop's death, and the stop that follows it."""
+        shared, silence_s = self._shared, self._orders.silence_s
+        while True:
+            now = shared.guard_seen = time.monotonic()
+            # Any deadline that the loop sets while we sleep is at least `silence_s` away.
+            wake_at = now + silence_s if shared.tripped else min(shared.loop_due, now + silence_s)
+            if self._lifeline.holder_ends_before(wake_at):
+                self.stop_robot()
+                return
+            if not shared.tripped and time.monotonic() > shared.loop_due and not self._loop_revives(wake_at):
+                # On another thread: a loop that wakes, sends one command and dies needs a new stop.
+                shared.tripped = True
+                threading.Thread(target=self.stop_robot, daemon=True).start()
+
+    def _loop_revives(self, wake_at: float) -> bool:
+        """If we overslept too, the whole computer stood still, and the loop gets a moment to catch up."""
+        if time.monotonic() - wake_at < 0.005:
+            return False
+        time.sleep(0.003)
+        return bool(time.monotonic() <= self._shared.loop_due)
+
+    def stop_robot(self) -> None:
+        self._stopped = True
+        self._repeat_until = time.monotonic() + REPEAT_FOR_S
+        with self._stopping:
+            while time.monotonic() < self._repeat_until:
+                for writer, stop in self._writers:
+                    with suppress(Exception):  # Whatever fails, the other outputs and the next try must not.
+                        writer.write(stop.at(time.monotonic() - self._shared.clock_lag))
+                time.sleep(REPEAT_EVERY_S)
+
+    def finish(self) -> None:
+        self._stopped = True
+        with self._stopping, self._beating:
+            self._bus.close()
+            os._exit(0)
+
+    def beat(self, topic: str) -> None:
+        """A level that toggles, so that neither a stuck line nor a repeated message keeps a relay closed."""
+        with self._beating:
+            writer, level, due = self._bus.writer(Topic(topic, BOOL)), True, time.monotonic()
+            while not self._stopped:
+                writer.write(encode_bool(level))
+                level, now = not level, time.monotonic()
+                due = max(due + HEARTBEAT_PERIOD_S, now)
+                time.sleep(due - now)
+
+
+def main() -> None:
+    # It ends when the loop does. A signal meant for both must not take the guard first.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_IGN)
+    answers = os.dup(1)
+    os.dup2(2, 1)  # What a middleware prints must reach neither our answers nor the loop's `--json`.
+    requests = sys.stdin.buffer
+    orders: Orders = pickle.load(requests)
+    bus = Bus("real_guard", orders.transport, orders.interface)
+    for stop in orders.stops:
+        bus.transport(stop.topic)  # Discovery runs while the loop makes its checks.
+    if requests.read(1) != ARM or not (watchman := Watchman(orders, bus)).wait_until_heard():
+        bus.close()
+        return
+
+    def obey() -> None:
+        while (request := requests.read(1)) != DISMISS:
+            if not request:
+                return  # The loop has died; `watch` sees to that.
+            watchman.stop_robot()
+        watchman.finish()
+
+    threading.Thread(target=obey, daemon=True).start()
+    if orders.heartbeat_topic:
+        threading.Thread(target=watchman.beat, args=(orders.heartbeat_topic,), daemon=True).start()
+    with suppress(BrokenPipeError):
+        os.write(answers, READY)
+    watchman.watch()
+    watchman.finish()

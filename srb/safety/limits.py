@@ -1,0 +1,74 @@
+"""The gate's limits, from the contract and the robot's profile."""
+
+import math
+from collections.abc import Sequence
+
+from srb.contract import ActionTerm, Contract, Leaf
+from srb.hardware.profile import ChannelLimits, Geofence, SafetySettings
+from srb.hardware.rig import Rig
+from srb.hardware.watch import Watch
+from srb.safety.gate import Bound, Channel, Gate
+from srb.settings.errors import UserError, unknown
+
+DEFAULT_RISE_S = 0.2
+"""With no other word on it, a speed or a torque takes this long to go from zero to full scale."""
+
+
+def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale: float) -> Gate:
+    if not 0.0 < speed_scale <= 1.0:
+        raise UserError(
+            f"--speed-scale is {speed_scale:g}. Give a fraction above 0 and at most 1, such as 0.3."
+        )
+    names = {name for term in contract.actions for name in term.channels}
+    for name in safety.limits.keys() - names:
+        raise unknown("channel for safety.limits named", name, names)
+    channels = [
+        _channel(term, index, safety.limits.get(name, ChannelLimits()), contract.period_s, speed_scale)
+        for term in contract.actions
+        for index, name in enumerate(term.channels)
+    ]
+    bounds = [
+        _watched(adapter) for adapter in rig.adapters if isinstance(adapter, Watch) and adapter.settings.field
+    ]
+    return Gate(channels, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
+
+
+def _channel(
+    term: ActionTerm, index: int, limits: ChannelLimits, period_s: float, speed_scale: float
+) -> Channel:
+    name, scale = term.channels[index], term.scale[index]
+    key = f"safety.limits.{name}"
+    if term.kind == "position":
+        if not (limits.end_stops and limits.max_rate) or limits.model_fields_set & {"min", "max"}:
+            raise UserError(f"The joint {name} needs {key}.end_stops and {key}.max_rate, and no min or max.")
+        low, high = limits.end_stops[0] + limits.margin, limits.end_stops[1] - limits.margin
+        if low > high:
+            raise UserError(
+                f"{key}: the end stops leave no room inside the margin. Give them as [low, high]."
+            )
+        return Channel(name, low, high, limits.max_rate * speed_scale * period_s)
+
+    high = scale if limits.max is None else limits.max
+    low = -high if limits.min is None else limits.min
+    if low > 0.0 or limits.end_stops:
+        raise UserError(f"{key} limits a {term.kind}: its min must be zero or less, and it has no end_stops.")
+    rate = limits.max_rate or (term.filter.max_rate[index] if term.filter else scale / DEFAULT_RISE_S)
+    if term.kind == "effort":  # Less torque could drop a load, so only its rate is scaled.
+        return Channel(name, low, high, rate * speed_scale * period_s)
+    return Channel(name, low * speed_scale, high * speed_scale, rate * period_s, speed_scale)
+
+
+def _watched(watch: Watch) -> Bound:
+    given = watch.settings
+    low, high = -math.inf if given.min is None else given.min, math.inf if given.max is None else given.max
+    return Bound(f"{given.field} on {given.topic}", lambda: watch.values, low, high)
+
+
+def _fence(fence: Geofence, rig: Rig) -> Sequence[Bound]:
+    place = rig.leaf_reader(
+        Leaf(name=f"state/tf_pos2d_{fence.frame}_to_robot", size=2, unit="m", frame=fence.frame)
+    )
+    return (
+        Bound(f"Geofence: the robot's x in {fence.frame}", lambda: place()[:1], *fence.x),
+        Bound(f"Geofence: the robot's y in {fence.frame}", lambda: place()[1:], *fence.y),
+    )

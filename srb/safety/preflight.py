@@ -1,0 +1,195 @@
+"""The checks of `doctor`, which also come before every arming. They create no publisher."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from srb.hardware.adapter import Finding
+from srb.hardware.freshness import Freshness
+from srb.hardware.profile import SafetySettings
+from srb.hardware.rig import Rig
+from srb.safety.gate import Gate
+from srb.safety.graph_checks import check_command_topic, check_input_topic
+from srb.settings.errors import Fault
+from srb.transport.bus import Bus
+from srb.transport.messages import BOOL
+from srb.transport.seam import Reader, Topic
+
+TWIN_TOPIC = Topic("/srb/twin", BOOL, latched=True)
+"""A twin has a publisher here. It is the only way in which the bridge can tell it from a robot."""
+CLOCK_TOPIC = Topic("/clock", "rosgraph_msgs/msg/Clock")
+
+MIN_HOLD_AGE_S = 0.1
+HOLD_PERIODS = 5
+SAMPLES = 4
+SETTLING_S = 0.3
+"""How long discovery gets, once it has found the robot, to find other writers too."""
+LISTEN_S = 1.1
+"""Long enough to hear a second writer that sends once a second."""
+CLOCK_OFFSET_S = 0.1
+_POLL_S = 0.002
+
+
+@dataclass(frozen=True)
+class Preflight:
+    findings: list[Finding]
+    input_rates_hz: dict[str, float]
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "error"]
+
+
+def has_publisher(bus: Bus, topic: Topic) -> bool:
+    return any(endpoint.publishes for endpoint in bus.endpoints(topic))
+
+
+def _latched(gate: Gate) -> list[Finding]:
+    """An emergency stop that is already pressed, or a measurement that is already out of bounds."""
+    with suppress(Fault):
+        gate.check_bounds()
+    if not gate.fault:
+        return []
+    return [
+        Finding("latched", "error", "gate", str(gate.fault).rstrip("."), "Put that right, then start again")
+    ]
+
+
+class Examination:
+    def __init__(
+        self,
+        rig: Rig,
+        bus: Bus,
+        safety: SafetySettings,
+        period_s: float,
+        others: Sequence[Topic],
+        commands: bool,
+    ) -> None:
+        """`others` are subscriptions outside the adapters. Without `commands`, only inputs are checked."""
+        self._rig, self._bus, self._safety, self._period_s = rig, bus, safety, period_s
+        self._input_topics = [*(topic for adapter in rig.adapters for topic in adapter.topics), *others]
+        self._command_topics = [stop.topic for stop in rig.stops] if commands else []
+        self._arrivals: dict[Freshness, list[float]] = defaultdict(list)
+
+    def examine(self, gate: Gate) -> Preflight:
+        """Also sets each input's first age, from the rate that it measures."""
+        if self._input_topics or self._command_topics:
+            deadline = time.monotonic() + self._safety.connect_timeout_s
+            self._observe_until(self._commands_heard, deadline)
+            settled = time.monotonic() + SETTLING_S
+            self._observe_until(self._all_found, deadline)
+            self._observe(settled - time.monotonic())
+        findings = [*self._needs(), *self._other_writers(), *self._clock()]
+        periods = {freshness: self._period(freshness) for freshness in self._rig.inputs}
+        for freshness, period_s in periods.items():
+            findings += self._rate(freshness, period_s)
+            first_age_s = self._safety.hold_age_s or max(HOLD_PERIODS * period_s, MIN_HOLD_AGE_S)
+            freshness.hold_age_s = min(first_age_s, freshness.fault_age_s)
+        if self._safety.robot_timeout_s is None:
+            problem = "the robot has no known command timeout, so a pulled cable could leave it moving"
+            remedy = "Turn on the robot's own timeout, and state it as safety.robot_timeout_s"
+            findings += [
+                Finding("no_robot_timeout", "warning", topic.name, problem, remedy)
+                for topic in self._command_topics
+            ]
+        if not any(map(self._is_error, findings)):
+            findings += _latched(gate)
+        rates = {freshness.name: 1.0 / period_s for freshness, period_s in periods.items()}
+        return Preflight([self._waive(finding) for finding in findings], rates)
+
+    def _observe(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (now := time.monotonic()) < until:
+            self._rig.poll(now)
+            for freshness in self._rig.inputs:
+                arrivals = self._arrivals[freshness]
+                if freshness.sampled_at > (arrivals[-1] if arrivals else -math.inf):
+                    arrivals.append(freshness.sampled_at)
+            time.sleep(_POLL_S)
+
+    def _observe_until(self, done: Callable[[], bool], deadline: float) -> None:
+        self._observe(0.01)
+        while not done() and time.monotonic() < deadline:
+            self._observe(0.01)
+
+    def _commands_heard(self) -> bool:
+        return not any(map(self._is_error, self._command_needs()))
+
+    def _is_error(self, finding: Finding) -> bool:
+        return self._waive(finding).level == "error"
+
+    def _all_found(self) -> bool:
+        if any(len(self._arrivals[freshness]) < SAMPLES for freshness in self._rig.inputs):
+            return False
+        return not any(map(self._is_error, self._needs()))
+
+    def _command_needs(self) -> Iterator[Finding]:
+        for topic in self._command_topics:
+            yield from check_command_topic(topic, self._bus.endpoints(topic))
+
+    def _needs(self) -> Iterator[Finding]:
+        yield from self._command_needs()
+        for topic in self._input_topics:
+            yield from check_input_topic(topic, self._bus.endpoints(topic))
+        for adapter in self._rig.adapters:
+            yield from adapter.findings()
+
+    def _other_writers(self) -> Iterator[Finding]:
+        readers: dict[str, Reader] = {
+            topic.name: self._bus.reader(replace(topic, reliable=False))
+            for topic in self._command_topics
+            if has_publisher(self._bus, topic)
+        }
+        if readers:
+            self._observe(LISTEN_S)
+        for name, reader in readers.items():
+            if reader.take():
+                problem = "another node is sending commands on it"
+                yield Finding("other_writer", "error", name, problem, "Stop that node first")
+            else:
+                problem = "another node has a publisher on it, which is idle now"
+                yield Finding("idle_publisher", "warning", name, problem, "Make sure that it stays idle")
+            reader.close()
+
+    def _clock(self) -> Iterator[Finding]:
+        stamped = [freshness for freshness in self._rig.inputs if freshness.stamp]
+        if stamped and has_publisher(self._bus, CLOCK_TOPIC):
+            for freshness in stamped:
+                freshness.drift = math.inf  # Simulated time runs at any speed, so only arrivals count.
+            problem = "time is simulated; the loop keeps to the wall clock"
+            remedy = "Run the simulator in real time, and do not take this run for hardware evidence"
+            yield Finding("sim_time", "warning", CLOCK_TOPIC.name, problem, remedy)
+            return
+        for topic, freshness in {freshness.topic: freshness for freshness in stamped}.items():
+            lead_s = time.monotonic() - freshness.lag - time.time()
+            if abs(lead_s) > CLOCK_OFFSET_S:
+                problem = (
+                    f"its stamps are {abs(lead_s):.2f} s {'ahead of' if lead_s > 0 else 'behind'} our clock"
+                )
+                remedy = "The offset is allowed for; to remove it, synchronise the clocks with chrony"
+                yield Finding("clock_offset", "warning", topic, problem, remedy)
+
+    def _period(self, freshness: Freshness) -> float:
+        gaps = sorted(later - earlier for earlier, later in pairwise(self._arrivals[freshness]))
+        return gaps[len(gaps) // 2] if gaps else math.inf
+
+    def _rate(self, freshness: Freshness, period_s: float) -> Iterator[Finding]:
+        now, topic = time.monotonic(), freshness.topic
+        problem = f"{freshness.name} comes at only {1 / period_s:.3g} Hz"
+        if math.isfinite(period_s) and period_s >= freshness.fault_age_s:
+            remedy = f"Publish it faster, or raise the adapter's maximum age of {freshness.fault_age_s:g} s"
+            yield Finding("slow_input", "error", topic, problem, remedy)
+        elif math.isinf(period_s) or now - freshness.sampled_at > freshness.fault_age_s:
+            remedy = "Start or repair its publisher, or name the right topic with --profile or an override"
+            yield Finding("missing_input", "error", topic, freshness.explain(now), remedy)
+        elif period_s > 2 * self._period_s:
+            remedy = f"Publish it at the policy's {1 / self._period_s:.3g} Hz or more"
+            yield Finding("slow_input", "warning", topic, problem, remedy)
+
+    def _waive(self, finding: Finding) -> Finding:
+        waived = finding.topic in self._safety.waived(finding.check)
+        return replace(finding, level="waived") if waived and finding.level == "error" else finding
