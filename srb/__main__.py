@@ -1,0 +1,3 @@
+from srb.cli.main import main
+
+main()

@@ -1,0 +1,71 @@
+"""The `srb` script."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from srb import __version__
+from srb.cli import agent, options, real_agent
+from srb.cli.output import Finished
+from srb.settings.errors import Exit, Verdict
+
+log = logging.getLogger("srb")
+
+app = options.group("Take a policy from simulation to a ROS 2 robot.")
+app.add_typer(real_agent.app, name="real_agent")
+app.add_typer(agent.app, name="agent")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"srb-real {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    if any(Path(__file__).parents[2].glob("srb-[0-9]*.dist-info")):
+        log.warning(
+            "Warning: Space Robotics Bench is installed here too, and both own the package `srb`. "
+            "Give srb-real an environment of its own."
+        )
+
+
+def spread_lists(words: Sequence[str]) -> list[str]:
+    """`--hardware a b` becomes `--hardware a --hardware b`, since an option takes a single value."""
+    spread: list[str] = []
+    listing = False
+    for word in words:
+        if word.startswith("-"):
+            listing = word.partition("=")[0] in ("--hardware", "--hw")
+        elif listing and "=" not in word and spread[-1] not in ("--hardware", "--hw"):
+            spread.append("--hardware")
+        spread.append(word)
+    return spread
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no work for them.
+    handler = logging.StreamHandler()
+    # On a terminal, a message first wipes the live status.
+    handler.setFormatter(logging.Formatter(("\r\x1b[K" if sys.stderr.isatty() else "") + "%(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    words = sys.argv[1:]
+    try:
+        app(spread_lists(words), prog_name="srb")
+    except Finished as finished:
+        sys.exit(finished.code)
+    except SystemExit as usage:
+        gives_verdict = len(words) > 1 and words[1] in real_agent.VERDICT_COMMANDS
+        sys.exit(Verdict.INVALID if usage.code == Exit.BAD_INPUT and gives_verdict else usage.code)

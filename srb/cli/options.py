@@ -1,0 +1,46 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def group(help_text: str) -> typer.Typer:
+    # Plain help: Rich would double the time that --help takes.
+    return typer.Typer(
+        help=help_text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings to override.")]
+Env = Annotated[
+    str, Option("--env", "--task", "-e", metavar="ID", help="The env, such as waypoint_navigation.")
+]
+Hardware = Annotated[
+    list[str] | None,
+    Option("--hardware", "--hw", metavar="NAME...", help="Adapters, in place of the module's."),
+]
+Profile = Annotated[str | None, Option(metavar="NAME|FILE", help="The robot's adapter settings and limits.")]
+Transport = Annotated[str, Option(metavar="auto|rclpy|cyclone", help="Force one transport for every topic.")]
+Sync = Annotated[bool, Option("--sync", help="Have each step wait for a new sample, for the least latency.")]
+SpeedScale = Annotated[float, Option(metavar="FRACTION", help="Scale all speeds down, for first runs.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Arm without asking.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes to run.")]
+Duration = Annotated[
+    float | None, Option(metavar="SECONDS", help="End after this long, all episodes together.")
+]
+Logdir = Annotated[Path, Option("--logdir", "--logs", metavar="DIR", help="Where runs are stored.")]
+Model = Annotated[
+    str | None, Option(metavar="PATH|NAME", help="An artifact folder, an .onnx file or a shipped model.")
+]
+Spec = Annotated[str, Option(metavar="PATH|NAME", help="A spec file, or the name of one in specs/.")]
+Checkpoint = Annotated[str | None, Option(metavar="PATH|NAME", help="A model in place of the spec's.")]
+StorageRoot = Annotated[Path | None, Option(metavar="DIR", help="Where runs go, in place of the spec's.")]

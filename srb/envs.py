@@ -1,0 +1,8 @@
+"""Import this to register `srb/<id>` and `srb_real/<id>` with Gymnasium."""
+
+from srb.runtime.modules import load_module, module_paths
+from srb.sim.registry import register_sim_envs
+
+register_sim_envs()
+for _name in module_paths():
+    load_module(_name)

@@ -1,0 +1,1 @@
+"""From a Gymnasium env to a generated module."""

@@ -1,0 +1,1 @@
+"""Physics, simulated envs and the twin."""

@@ -1,0 +1,23 @@
+"""The simulated envs, by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+
+from srb.settings.errors import unknown
+from srb.sim.waypoint_env import WaypointEnv
+
+SIM_ENVS = {"waypoint_navigation": WaypointEnv}
+
+
+def register_sim_envs() -> None:
+    for name, env in SIM_ENVS.items():
+        gymnasium.register(f"srb/{name}", f"{env.__module__}:{env.__name__}")
+
+
+def make_sim_env(env_id: str, settings: Mapping[str, Any]) -> WaypointEnv:
+    name = env_id.removeprefix("srb/")
+    if name not in SIM_ENVS:
+        raise unknown("env", env_id, SIM_ENVS)
+    return SIM_ENVS[name](**settings)

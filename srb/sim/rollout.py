@@ -1,0 +1,63 @@
+"""Runs a source of actions in simulation, and writes the same log as a run on a robot."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from srb.policies.sources import Source
+from srb.recording.run_log import RunLog
+from srb.runtime.episodes import EPSILON_S, Schedule
+from srb.settings.errors import Fault, UserError
+from srb.sim.waypoint_env import WaypointEnv
+
+
+def simulate(
+    env: WaypointEnv,
+    source: Source,
+    schedule: Schedule,
+    seed: int,
+    folder: Path,
+    on_episode: Callable[[int, dict[str, Any]], None] | None = None,
+) -> None:
+    """Episode k starts from `reset(seed=seed + k)`."""
+    failures: list[Fault] = []
+    header = {
+        "task": env.task,
+        "contract": env.contract.model_dump(mode="json"),
+        "episode_s": schedule.episode_s,
+        "not_hardware": ["the simulator"],
+    }
+    with closing(RunLog(folder, failures.append, **header)) as run_log:
+        for number, length_s in enumerate(schedule.lengths(lambda: env.time_s)):
+            observation = env.reset(seed=seed + number)[0]["vector"].tolist()
+            source.reset()
+            run_log.event("episode_start", ep=number, obs=observation, poses=env.poses)
+            step = 0
+            while not step or env.time_s < length_s - EPSILON_S:
+                action = source.act(observation)
+                try:
+                    seen, reward, _, _, info = env.step(action)
+                except ValueError as error:
+                    raise UserError(f"{error} Train or export the policy again.") from None
+                observation = seen["vector"].tolist()
+                record = {
+                    "ep": number,
+                    "step": step,
+                    "act": action,
+                    "wanted": env.command,
+                    "sent": env.command,
+                }
+                record |= {"t": env.time_s, "obs": observation, "rew": reward, "poses": env.poses}
+                run_log.step(record, time.monotonic())
+                step += 1
+            result = {"success": info["success"], "ep_metrics": info["episode_metrics"]}
+            run_log.event("episode_end", ep=number, term_reason="time_limit_truncation", **result)
+            if failures:
+                break
+            if on_episode:
+                on_episode(number, result)
+        run_log.event("run_end")
+    if failures:
+        raise UserError(str(failures[0]))

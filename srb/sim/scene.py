@@ -1,0 +1,28 @@
+"""The rover and its target: the world that the simulated env and the twin share."""
+
+import math
+
+import numpy as np
+
+from srb.sim.goal import Goal
+from srb.sim.leo import MAX_TIMESTEP_S, LeoRover
+
+START_RANGE_M = 0.5
+
+
+class WaypointScene:
+    def __init__(self, period_s: float) -> None:
+        self._period_s = period_s
+        self._timesteps = math.ceil(period_s / MAX_TIMESTEP_S - 1e-9)
+        self.rover = LeoRover(period_s / self._timesteps)
+
+    def stage(self, rng: np.random.Generator) -> None:
+        """Generators in the same state give the same start and the same path of the target."""
+        x, y = rng.uniform(-START_RANGE_M, START_RANGE_M, 2)
+        self.rover.place(x, y, rng.uniform(-math.pi, math.pi))
+        self.goal = Goal(np.random.default_rng(rng.integers(2**63)))
+
+    def advance(self, *, move_goal: bool = True) -> None:
+        self.rover.step(self._timesteps)
+        if move_goal:
+            self.goal.advance(self._period_s)

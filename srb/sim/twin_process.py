@@ -1,0 +1,86 @@
+"""Runs the twin in real time: in this process, or in a child that a rehearsal steers."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from queue import SimpleQueue
+
+from srb.hardware.profile import Profile
+from srb.runtime.pacer import Pacer
+from srb.settings.child import start_child
+from srb.settings.errors import Fault, UserError
+from srb.sim.twin import TICK_S, Twin, TwinSettings
+from srb.transport.bus import Bus
+
+_MOST_CATCH_UP_TICKS = 50
+
+
+def ticks(twin: Twin) -> Iterator[None]:
+    """Yields after each publication. Physics makes up for missed ticks, so the rover keeps its true speed."""
+    pacer = Pacer(TICK_S)
+    pacer.start()
+    while True:
+        before = pacer.tick
+        pacer.wait()
+        for _ in range(min(pacer.tick - before, _MOST_CATCH_UP_TICKS)):
+            twin.tick()
+        twin.publish()
+        yield
+
+
+@contextmanager
+def child_twin(settings: TwinSettings, profile: Profile, transport: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function that stages the scene for a seed. The child ends when its input closes."""
+    with start_child(__name__) as process:
+
+        def ask(request: object) -> None:
+            assert process.stdin
+            assert process.stdout
+            with suppress(BrokenPipeError):
+                process.stdin.write(pickle.dumps(request))
+            if not process.stdout.read(1):
+                raise Fault("hardware_event", "The twin has ended.")
+
+        try:
+            try:
+                ask((settings, profile, transport))
+            except Fault:
+                raise UserError("The twin did not start; its error is above.") from None
+            yield ask
+        finally:
+            assert process.stdin
+            process.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5.0)
+            process.kill()
+
+
+def main() -> None:
+    answers = os.dup(1)
+    os.dup2(2, 1)
+    settings, profile, transport = pickle.load(sys.stdin.buffer)
+    seeds: SimpleQueue[int | None] = SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError):
+            while True:
+                seeds.put(pickle.load(sys.stdin.buffer))
+        seeds.put(None)
+
+    try:
+        with closing(Bus("twin", transport)) as bus, suppress(BrokenPipeError):
+            twin = Twin(bus, settings, profile)
+            threading.Thread(target=listen, daemon=True).start()
+            os.write(answers, b".")
+            for _ in ticks(twin):
+                if not seeds.empty():
+                    if (seed := seeds.get()) is None:
+                        return
+                    twin.stage(seed)
+                    os.write(answers, b".")
+    except UserError as error:
+        sys.exit(f"Twin: {error}")

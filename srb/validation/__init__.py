@@ -1,0 +1,1 @@
+"""Specs, criteria, summaries and reports."""

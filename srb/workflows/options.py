@@ -1,0 +1,53 @@
+"""The options that every verb on a robot shares."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from srb.hardware.profile import PROFILE_GROUPS, load_profile
+from srb.runtime.cycle import Cycle
+from srb.runtime.env import RealEnv
+from srb.runtime.robot import Robot
+from srb.runtime.session import Recording, session
+from srb.runtime.setup import Setup
+from srb.runtime.signals import interruptible
+from srb.runtime.terminal import attended, confirm_arming, require_operator
+
+
+@dataclass(frozen=True)
+class RobotOptions:
+    overrides: Sequence[str] = ()
+    hardware: Sequence[str] = ()
+    profile: str | Path | None = None
+    transport: str = "auto"
+    sync: bool = False
+    speed_scale: float = 1.0
+    yes: bool = False
+    """Arm without asking."""
+
+    def setup(self, module: type[RealEnv], settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
+        """`settings` are the parsed overrides. `hardware` ranks below the option and above the module's."""
+        profile = load_profile(self.profile, {group: settings[group] for group in PROFILE_GROUPS})
+        adapters = self.hardware or hardware or module.HARDWARE
+        return Setup(
+            module.TASK, module.CONTRACT, adapters, profile, self.transport, self.sync, self.speed_scale
+        )
+
+
+@contextmanager
+def operated(setup: Setup, recording: Recording, *, yes: bool, arm: bool = True) -> Iterator[Cycle]:
+    """A session with an operator: the question before arming, signals, the stop key and the status."""
+    ask = arm and not yes
+    robot = Robot(setup)
+    if ask:
+        require_operator()
+    confirm = partial(confirm_arming, robot) if ask else None
+    with (
+        interruptible(),
+        session(robot, arm=arm, confirm=confirm, recording=recording) as cycle,
+        attended(cycle),
+    ):
+        yield cycle

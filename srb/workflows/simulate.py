@@ -1,0 +1,40 @@
+"""`srb agent zero`, `rand` and `eval`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from srb.recording.folders import new_run_folder
+from srb.recording.tally import tally_run
+from srb.runtime.episodes import Schedule, log_episode
+from srb.settings.errors import require
+from srb.settings.files import write_json
+from srb.settings.overrides import parse_overrides
+from srb.sim.registry import make_sim_env
+from srb.sim.rollout import simulate
+from srb.validation.publish import BASELINE_NAME, save_recording
+from srb.workflows.sources import make_source
+
+
+def evaluate(
+    verb: str,
+    env_id: str,
+    overrides: Sequence[str] = (),
+    *,
+    model: str | Path | None = None,
+    episodes: int = 20,
+    duration_s: float | None = None,
+    seed: int = 1000,
+    logdir: Path = Path("logs"),
+) -> dict[str, Any]:
+    """Leaves the log, metrics.json and baseline.rrd, the last two being a validation's baseline."""
+    env = make_sim_env(env_id, parse_overrides(overrides, ("env",))["env"])
+    schedule = Schedule(env.settings.episode_length_s, episodes, duration_s)
+    source = make_source(verb, env.contract, model, seed)
+    require("mujoco", "sim", "Simulation")
+    folder = new_run_folder(logdir / env.task / f"sim_{verb}")
+    simulate(env, source, schedule, seed, folder, log_episode)
+    metrics = tally_run(folder).metrics()
+    write_json(folder / "metrics.json", metrics)
+    save_recording(folder, folder / BASELINE_NAME, "sim")
+    return {"run_dir": str(folder), "metrics": metrics}

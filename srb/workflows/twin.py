@@ -1,0 +1,40 @@
+"""`srb real_agent twin`."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from srb.hardware.profile import load_profile
+from srb.runtime.episodes import Schedule
+from srb.runtime.signals import interruptible
+from srb.settings.model import parse
+from srb.settings.overrides import parse_overrides
+from srb.sim.registry import make_sim_env
+from srb.sim.twin import TICK_S, Twin, TwinSettings
+from srb.sim.twin_process import ticks
+from srb.transport.bus import Bus
+from srb.transport.isolation import isolated
+
+
+def serve_twin(
+    env_id: str,
+    overrides: Sequence[str],
+    on_ready: Callable[[dict[str, str], Sequence[str]], None],
+    *,
+    profile: str | Path | None = None,
+    transport: str = "auto",
+    domain: int | None = None,
+    duration_s: float | None = None,
+) -> None:
+    """`on_ready` gets the environment variables with which to join the twin, and its topics."""
+    settings = parse_overrides(overrides, ("twin", "hardware"))
+    faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
+    make_sim_env(env_id, {})
+    Schedule(TICK_S, duration_s=duration_s)
+    robot = load_profile(profile, settings)
+    with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
+        twin = Twin(bus, faults, robot)
+        on_ready(network, twin.topics)
+        for _ in ticks(twin):
+            if duration_s and twin.time_s >= duration_s:
+                return
