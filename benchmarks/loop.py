@@ -6,6 +6,7 @@ the machine's speed falls on all alike, and each figure is the median over the r
 
 import argparse
 import json
+import shutil
 import signal
 import sys
 import sysconfig
@@ -216,7 +217,10 @@ def parse_arguments() -> argparse.Namespace:
 def collect(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, list[float]]]:
     """Every run's figures, by contender and name."""
     env = harness.loopback_environment()
-    bench = Bench(folder, args.policy.resolve(), folder / "probe.onnx", args.seconds, env)
+    policy = folder / "bare.onnx"  # Out of its artifact, which would refuse any rate but its own.
+    if "cpu" in args.parts:
+        shutil.copyfile(args.policy, policy)
+    bench = Bench(folder, policy, folder / "probe.onnx", args.seconds, env)
     write_probe_policy(bench.probe_policy)
     runs: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in CONTENDERS}
     trials = list(plan(args.contenders, args.parts, args.rates, args.repeats))

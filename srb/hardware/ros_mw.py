@@ -10,6 +10,8 @@ from srb.transport.bus import Bus
 from srb.transport.messages import FLOAT32, decode_float32
 from srb.transport.seam import Topic
 
+LOOK_EVERY_S = 0.25
+
 
 class MiddlewareSettings(Settings):
     reward_topic: RosName = "/srb/reward"
@@ -26,7 +28,8 @@ class RosMiddleware(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         settings, self._signals = self.settings, signals
         self.topics = [Topic(settings.reward_topic, FLOAT32)]
-        self._take = bus.reader(self.topics[0]).take
+        self._rewards = bus.reader(self.topics[0])
+        self._look_at: float | None = 0.0
         services = (
             (settings.termination_service, "terminated", True),
             (settings.pause_service, "paused", True),
@@ -37,7 +40,12 @@ class RosMiddleware(Adapter):
         )
 
     def poll(self, now: float) -> bool:
-        for data in self._take():
+        # Most robots send no reward, and even an empty take would be a twentieth of a step's cost.
+        if self._look_at is not None:
+            if now < self._look_at:
+                return False
+            self._look_at = None if self._rewards.matched() else now + LOOK_EVERY_S
+        for data in self._rewards.take():
             reward = decode_float32(data)
             if not math.isfinite(reward):
                 raise Fault("hardware_event", f"The reward on {self.settings.reward_topic} is {reward}.")

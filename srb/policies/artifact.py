@@ -68,7 +68,8 @@ def load_model(name: str | Path, contract: Contract, beside: Path | None = None)
     if differences := manifest.contract.differences(contract):
         raise UserError(
             f"The policy {path} does not fit this env: {'; '.join(differences)}. "
-            "Use the env settings that it was trained with, or train it again."
+            "Use the env settings that it was trained with, or train it again. "
+            f"A copy of {WEIGHTS} outside the artifact has only its sizes checked."
         )
     return Model(OnnxPolicy(path / WEIGHTS, contract), path, manifest.policy_sha256, manifest.algo)
 

@@ -13,21 +13,23 @@ from srb.settings.errors import Fault, UserError
 
 LOG_NAME = "episodes.jsonl"
 FORMAT_VERSION = 1
-HANDOVER_S = 0.015
-"""Steps go to the writing thread at most this often, since waking it costs more than a step's record."""
+HANDOVER_S = 0.2
+"""Steps go to the writing thread this often, since waking it costs more than a whole step's checks."""
+SPACE_CHECK_S = 0.01
 RESERVE_BYTES = 1 << 20
 """A disk with less room counts as full, so that the log can still say how the run ended."""
 
 
 class RunLog:
-    """The loop never touches the disk. `on_failure` is called from the thread that does."""
+    """The loop never waits for the disk: another thread writes. Either may call `on_failure`."""
 
     def __init__(self, folder: Path, on_failure: Callable[[Fault], None], **header: Any) -> None:
         self.path = folder / LOG_NAME
         self._file = self.path.open("xb", buffering=0)
         self._on_failure = on_failure
         self._records: list[dict[str, Any]] = []
-        self._handover_at = 0.0
+        self._descriptor = self._file.fileno()
+        self._handover_at = self._space_check_at = 0.0
         self._batches: SimpleQueue[list[dict[str, Any]] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._write_batches, name="srb-log", daemon=True)
         self._thread.start()
@@ -35,6 +37,11 @@ class RunLog:
 
     def step(self, record: dict[str, Any], now: float) -> None:
         self._records.append(record)
+        if now >= self._space_check_at:
+            self._space_check_at = now + SPACE_CHECK_S
+            disk = os.fstatvfs(self._descriptor)
+            if disk.f_blocks and disk.f_bavail * disk.f_frsize < RESERVE_BYTES:
+                self._on_failure(Fault("disk_full", f"The disk of {self.path} is full."))
         if now >= self._handover_at:
             self._handover_at = now + HANDOVER_S
             self._hand_over()
@@ -55,7 +62,7 @@ class RunLog:
             self._batches.put(batch)
 
     def _write_batches(self) -> None:
-        descriptor = self._file.fileno()
+        descriptor = self._descriptor
         while batch := self._batches.get():
             data = b"\n".join([*map(orjson.dumps, batch), b""])
             try:
@@ -63,13 +70,10 @@ class RunLog:
                     data = data[os.write(descriptor, data) :]
                 if batch[-1].get("event") == "episode_end":
                     os.fdatasync(descriptor)
-                disk = os.fstatvfs(descriptor)
             except OSError as error:
                 # Write no more: a later line would turn a torn last one into damage in the middle.
                 self._on_failure(Fault("disk_full", f"Cannot write {self.path}: {error.strerror}."))
                 return
-            if disk.f_blocks and disk.f_bavail * disk.f_frsize < RESERVE_BYTES:
-                self._on_failure(Fault("disk_full", f"The disk of {self.path} is full."))
 
 
 def read_log(folder: Path) -> Iterator[dict[str, Any]]:

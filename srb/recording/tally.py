@@ -3,7 +3,6 @@
 from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,10 @@ class Tally:
         for episode in self.episodes:
             for name, value in {"success_rate": episode["success"], **episode["ep_metrics"]}.items():
                 values.setdefault(name, []).append(value)
-        return {"n_episodes": len(self.episodes), **{name: fmean(found) for name, found in values.items()}}
+        return {
+            "n_episodes": len(self.episodes),
+            **{name: sum(found) / len(found) for name, found in values.items()},
+        }
 
     def timing(self) -> dict[str, float]:
         timing: dict[str, float] = {

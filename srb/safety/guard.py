@@ -15,6 +15,7 @@ from srb.settings.errors import Fault, UserError
 MIN_SILENCE_S = 0.06
 SILENT_PERIODS = 3
 START_TIMEOUT_S = 15.0
+_LEAN = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 
 
 def default_silence_s(period_s: float) -> float:
@@ -29,7 +30,7 @@ class Guard:
         self._answered, self._holding = threading.Event(), threading.Event()
         self._ready = self._stopping = self._closing = False
         # Fast DDS's shared memory has locks that a frozen or killed loop could be holding.
-        environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", **os.environ, **_LEAN}
         self.process = start_child("srb.safety.guard_process", environment, [lifeline.descriptor])
         self._tell(pickle.dumps(orders))
         self._keeper = threading.Thread(target=self._keep, name="srb-guard", daemon=True)

@@ -11,6 +11,8 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 
 from srb.safety.lifeline import Lifeline
 from srb.transport.bus import Bus
@@ -102,7 +104,20 @@ class Watchman:
                 time.sleep(due - now)
 
 
+def _defer_numpy() -> None:
+    """ROS's message modules import NumPy for fields that a stop never uses. It is a quarter of our memory."""
+
+    def load(name: str) -> object:
+        if sys.modules["numpy"] is stand_in:
+            del sys.modules["numpy"]
+        return getattr(import_module("numpy"), name)
+
+    stand_in = sys.modules["numpy"] = ModuleType("numpy")
+    stand_in.__dict__["__getattr__"] = load
+
+
 def main() -> None:
+    _defer_numpy()
     # It ends when the loop does. A signal meant for both must not take the guard first.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)

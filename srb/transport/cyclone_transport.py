@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from html import escape
+from itertools import chain
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -29,7 +31,7 @@ from srb.transport.network import Network
 from srb.transport.seam import Endpoint, Topic
 
 _ANY = SampleState.Any | ViewState.Any | InstanceState.Any
-_MOST_ENDPOINTS = 100_000
+_ENDPOINTS_AT_ONCE = 64  # The binding allocates room for as many as are asked for.
 # A process holds each domain once, however many transports it opens on it.
 _domains: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
 
@@ -103,6 +105,9 @@ class _Reader:
             self._wait_set.attach(ReadCondition(self._reader, _ANY))
         self._wait_set.wait(int(timeout_s * 1e9))
 
+    def matched(self) -> int:
+        return int(self._reader.get_subscription_matched_status().current_count)
+
     def close(self) -> None:
         self._reader.__del__()  # The binding's only way to delete an entity.
 
@@ -166,7 +171,7 @@ class CycloneTransport:
     def endpoints(self, name: str) -> list[Endpoint]:
         # Only the news is taken: parsing a large graph anew would cost the loop a period.
         for publishes, reader in self._graph.items():
-            for found in reader.take(_MOST_ENDPOINTS):
+            for found in chain.from_iterable(iter(partial(reader.take, _ENDPOINTS_AT_ONCE), [])):
                 self._endpoints.pop(found.key, None)
                 if found.sample_info.valid_data and found.sample_info.instance_state == InstanceState.Alive:
                     self._endpoints[found.key] = (found.topic_name, _endpoint(publishes, found))

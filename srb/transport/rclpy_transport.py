@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,7 @@ class _Reader:
             self._type, topic.name, lambda _: None, _qos(topic), callback_group=_NeverExecuted(), raw=True
         )
         self._take = self._subscription.handle.take_message
+        self.matched = partial(node.count_publishers, topic.name)
         self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
 
     def take(self) -> list[bytes]:

@@ -42,6 +42,9 @@ class Reader(Protocol):
     def wait(self, timeout_s: float) -> None:
         """Return when there is something to take, or at the timeout."""
 
+    def matched(self) -> int:
+        """Zero only if the topic has no publisher that it could hear."""
+
     def close(self) -> None: ...
 
 
