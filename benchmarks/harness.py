@@ -7,9 +7,11 @@ import json
 import os
 import platform
 import random
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +21,8 @@ from typing import NamedTuple
 import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
+SRB = str(Path(sysconfig.get_path("scripts"), "srb"))
+SHIPPED_POLICY = ROOT / "models" / "waypoint_navigation" / "policy.onnx"
 TF2_PREFIX = ROOT / "build" / "tf2_msgs"
 
 Environment = dict[str, str]
@@ -75,6 +79,18 @@ def run(command: Sequence[str], env: Environment, cwd: Path = ROOT) -> float:
     if done.returncode:
         raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return time.monotonic() - started
+
+
+def make_project(folder: Path, rate_hz: int, env: Environment) -> Path:
+    """A user's folder, with the module generated for this rate and the shipped weights as policy.onnx."""
+    project = folder / f"{rate_hz}hz"
+    if not project.exists():
+        project.mkdir()
+        task = ["--env", "waypoint_navigation", "env.robot=leo_rover", f"env.agent_rate={1 / rate_hz}"]
+        run([SRB, "real_agent", "gen", *task, "--hardware", "ros_cmd_vel", "ros_tf", "ros_mw"], env, project)
+        # Out of its artifact, which would refuse any rate but its own.
+        shutil.copyfile(SHIPPED_POLICY, project / "policy.onnx")
+    return project
 
 
 def cpu_seconds(pid: int) -> float:

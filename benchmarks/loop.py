@@ -9,7 +9,6 @@ import json
 import shutil
 import signal
 import sys
-import sysconfig
 import tempfile
 import time
 from collections import defaultdict
@@ -23,11 +22,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.harness import BenchmarkError, Child
+from benchmarks.harness import SHIPPED_POLICY, SRB, BenchmarkError, Child
 from benchmarks.robot import SENSOR_RATE_HZ, Robot, latency_s, write_probe_policy
-
-SRB = str(Path(sysconfig.get_path("scripts"), "srb"))
-SHIPPED_POLICY = harness.ROOT / "models" / "waypoint_navigation" / "policy.onnx"
 
 PEERS = {"plain": "Plain", "floor": "Floor", "floor-waits": "Floor that waits"}
 OURS = {"ours-pip": "Ours, pip only", "ours-tf2": "Ours, with tf2_msgs"}
@@ -64,7 +60,7 @@ class Bench:
         if trial.contender in PEERS:
             options = [f"--policy={policy}", f"--rate={trial.rate_hz}", f"--seconds={limit_s}"]
             return Child([sys.executable, "-m", "benchmarks.peers", trial.contender, *options], env)
-        project = self._project(trial.rate_hz)
+        project = harness.make_project(self.folder, trial.rate_hz, self.env)
         spec = {
             "task": "waypoint_navigation",
             "checkpoint": str(policy),
@@ -77,16 +73,6 @@ class Bench:
         # The filter would blend samples, and the command would no longer name one.
         options = ["--sync", "hardware.ros_cmd_vel.filter_enabled=false"] if trial.latency else []
         return Child([SRB, "real_agent", "validate", "--spec", "spec.yaml", "--yes", *options], env, project)
-
-    def _project(self, rate_hz: int) -> Path:
-        """A user's folder, with the module generated for this rate."""
-        project = self.folder / f"{rate_hz}hz"
-        if not project.exists():
-            project.mkdir()
-            task = ["--env", "waypoint_navigation", "env.robot=leo_rover", f"env.agent_rate={1 / rate_hz}"]
-            hardware = ["--hardware", "ros_cmd_vel", "ros_tf", "ros_mw"]
-            harness.run([SRB, "real_agent", "gen", *task, *hardware], self.env, project)
-        return project
 
     def measure(self, trial: Trial) -> Figures:
         with Robot(self.env, max(SENSOR_RATE_HZ, trial.rate_hz)) as robot, self._start(trial) as loop:
