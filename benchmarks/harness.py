@@ -6,7 +6,6 @@ import functools
 import json
 import os
 import platform
-import random
 import shutil
 import signal
 import subprocess
@@ -14,11 +13,13 @@ import sys
 import sysconfig
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+
+from srb.transport.isolation import isolated
 
 ROOT = Path(__file__).resolve().parents[1]
 SRB = str(Path(sysconfig.get_path("scripts"), "srb"))
@@ -27,14 +28,6 @@ TF2_PREFIX = ROOT / "build" / "tf2_msgs"
 
 Environment = dict[str, str]
 
-# Each of these could lead DDS off this machine.
-_NETWORK_SETTINGS = (
-    "CYCLONEDDS_URI",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_STATIC_PEERS",
-)
 _libc = ctypes.CDLL(None)
 
 
@@ -42,21 +35,14 @@ class BenchmarkError(Exception):
     """A run that gave no figure worth reporting."""
 
 
-def unused_domain() -> int:
-    """A DDS domain with no participant on this machine: benchmarks publish real velocity commands."""
-    ports = {socket.laddr.port for socket in psutil.net_connections("udp") if socket.laddr}
-    used = {(port - 7400) // 250 for port in ports} | {int(os.environ.get("ROS_DOMAIN_ID") or 0)}
-    return random.choice([domain for domain in range(1, 101) if domain not in used])
-
-
-def loopback_environment() -> Environment:
-    env = {name: value for name, value in os.environ.items() if name not in _NETWORK_SETTINGS}
-    # The rclpy wheels restart the interpreter once. A user's shell pays for that, so children do too.
-    env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
-    env.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(unused_domain()))
-    if env.get("ROS_DISTRO") == "humble":
-        env["ROS_LOCALHOST_ONLY"] = "1"
-    return env
+@contextlib.contextmanager
+def loopback_environment() -> Iterator[Environment]:
+    """A domain with no robot on it, since benchmarks publish real velocity commands."""
+    with isolated():
+        env = dict(os.environ)
+        # The rclpy wheels restart the interpreter once. A user's shell pays for that, so children do too.
+        env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
+        yield env
 
 
 @functools.cache

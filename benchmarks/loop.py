@@ -200,9 +200,10 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def collect(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, list[float]]]:
+def collect(
+    args: argparse.Namespace, folder: Path, env: harness.Environment
+) -> dict[str, dict[str, list[float]]]:
     """Every run's figures, by contender and name."""
-    env = harness.loopback_environment()
     policy = folder / "bare.onnx"  # Out of its artifact, which would refuse any rate but its own.
     if "cpu" in args.parts:
         shutil.copyfile(args.policy, policy)
@@ -227,8 +228,11 @@ def main() -> None:
     # A shell's background job ignores SIGINT, and children would inherit that and never stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with tempfile.TemporaryDirectory(prefix="srb-bench-") as folder:
-            runs = collect(args, Path(folder))
+        with (
+            tempfile.TemporaryDirectory(prefix="srb-bench-") as folder,
+            harness.loopback_environment() as env,
+        ):
+            runs = collect(args, Path(folder), env)
     except BenchmarkError as error:
         sys.exit(str(error))
     results = {name: {figure: median(values) for figure, values in runs[name].items()} for name in runs}

@@ -85,6 +85,10 @@ class Robot:
     def commands(self) -> list[Command]:
         return [Command(*command) for command in self._ask("commands")]
 
+    def forget(self) -> None:
+        """Drop the commands so far."""
+        self._ask("forget")
+
     def samples(self) -> list[float]:
         """When each new sample was published, by sample number. Frozen repeats are not new."""
         return list(self._ask("samples"))
@@ -163,6 +167,11 @@ class _RobotProcess:
 
     def commands(self) -> list[tuple[float, float, float]]:
         return self._commands[:]
+
+    def forget(self) -> None:
+        self._commands.clear()
+        self._moved.clear()
+        self._first_motion = None
 
     def samples(self) -> list[float]:
         return self._samples[:]

@@ -19,9 +19,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("--seconds", type=float, default=3600.0)
     seconds = parser.parse_args().seconds
-    env = harness.loopback_environment()
     spin = f"import time\nend = time.time() + {seconds + 60}\nwhile time.time() < end: pass"
-    with tempfile.TemporaryDirectory(prefix="srb-soak-") as folder, Robot(env) as robot:
+    with (
+        harness.loopback_environment() as env,
+        tempfile.TemporaryDirectory(prefix="srb-soak-") as folder,
+        Robot(env) as robot,
+    ):
         project = harness.make_project(Path(folder), RATE_HZ, env)
         drive = ["real_agent", "eval", "--env", "waypoint_navigation", "--model", "policy.onnx", "--yes"]
         with harness.Child([sys.executable, "-c", spin], env):

@@ -1,0 +1,217 @@
+"""Inject faults at random moments, and measure at the robot the time to a stop that no motion follows."""
+
+import argparse
+import os
+import random
+import resource
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from benchmarks import harness
+from benchmarks.harness import BenchmarkError, Child
+from benchmarks.robot import Robot
+from srb.safety.guard import default_silence_s
+from srb.safety.preflight import MIN_HOLD_AGE_S
+from srb.transport.bus import Bus
+from srb.transport.messages import BOOL, encode_bool
+from srb.transport.seam import Topic, Writer
+
+RATE_HZ = 50
+PERIOD_S, SLACK_S = 1 / RATE_HZ, 0.02
+QUIET_S = 0.2
+"""How long the machine is left alone after a fault."""
+DISK_BYTES = 4 << 20
+
+
+class Fault(NamedTuple):
+    title: str
+    trials: int
+    allowed_s: float
+    """The goal, less its 20 ms of slack."""
+    signal: int | None = None
+    ballast_mb: int = 0
+
+
+FAULTS = {
+    "kill": Fault("SIGKILL", 300, 0.0, signal.SIGKILL),
+    "kill-500mb": Fault("SIGKILL, 500 MB resident", 30, 0.0, signal.SIGKILL, 500),
+    "segfault": Fault("Segfault", 30, 0.0, signal.SIGSEGV),
+    "segfault-500mb": Fault("Segfault, 500 MB resident", 30, 0.0, signal.SIGSEGV, 500),
+    "sigint": Fault("SIGINT", 30, PERIOD_S, signal.SIGINT),
+    "sigterm": Fault("SIGTERM", 30, PERIOD_S, signal.SIGTERM),
+    "sighup": Fault("SIGHUP", 30, PERIOD_S, signal.SIGHUP),
+    "exception": Fault("An exception in the policy", 30, PERIOD_S, signal.SIGUSR1),
+    "nan": Fault("A NaN action", 30, PERIOD_S, signal.SIGUSR1),
+    "estop": Fault("The emergency stop", 30, PERIOD_S),
+    "guard": Fault("The guard's death", 30, PERIOD_S),
+    "disk": Fault("A full disk", 30, PERIOD_S),
+    "sigstop": Fault("SIGSTOP", 300, default_silence_s(PERIOD_S), signal.SIGSTOP),
+    "hang": Fault("A hung policy", 30, default_silence_s(PERIOD_S), signal.SIGUSR1),
+    "silent": Fault("An input goes silent", 300, MIN_HOLD_AGE_S + PERIOD_S),
+    "frozen": Fault("An input repeats one stamp", 30, MIN_HOLD_AGE_S + PERIOD_S),
+}
+
+
+@dataclass
+class Lane:
+    """A robot on its own domain. Two take turns, so that one trial's end overlaps the next one's start."""
+
+    env: harness.Environment
+    project: Path
+    robot: Robot
+    estop: Writer
+
+    def start(self, name: str) -> Child:
+        """A loop that is driving the robot, at a random point of its period."""
+        drive = ["real_agent", "eval", "--env", "waypoint_navigation", "--model", "policy.onnx", "--yes"]
+        command = [sys.executable, "-m", "benchmarks.victim", name, str(FAULTS[name].ballast_mb), *drive]
+        (self.project / "logs").mkdir(exist_ok=True)
+        if name == "disk":
+            mount = f'mount -t tmpfs -o size={DISK_BYTES} tmpfs logs && exec "$@"'
+            command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *command]
+        self.robot.forget()
+        loop = Child(
+            [*command, "env.episode_length_s=3600"], self.env | {"PYTHONPATH": _path(self.env)}, self.project
+        )
+        if self.robot.wait_for_motion(30.0) is None:
+            with loop:
+                raise loop.failure("never moved the robot")
+        time.sleep(random.uniform(0.06, 0.16))
+        return loop
+
+    def inject(self, name: str, loop: Child) -> float:
+        """Returns when the fault began."""
+        guard, number = loop.tree()[1], FAULTS[name].signal
+        at = time.monotonic()
+        if number:
+            loop.process.send_signal(number)
+        elif name == "guard":
+            os.kill(guard.pid, signal.SIGKILL)
+        elif name == "estop":
+            self.estop.write(encode_bool(True))
+        else:
+            with open(f"/proc/{loop.process.pid}/cwd/logs/filler", "wb") as filler:
+                disk = os.fstatvfs(filler.fileno())
+                os.posix_fallocate(filler.fileno(), 0, disk.f_bavail * disk.f_frsize)
+        time.sleep(QUIET_S)
+        loop.process.send_signal(signal.SIGCONT)  # A loop that wakes up must not drive on.
+        return float((self.project / "hung_at").read_text()) if name == "hang" else at
+
+    def stop_delay_s(self, fault_at: float) -> float:
+        commands = self.robot.commands()
+        moving = [index for index, command in enumerate(commands) if command.moves]
+        if not moving or moving[-1] == len(commands) - 1:
+            return np.inf
+        if commands[moving[-1] + 1].time < fault_at:
+            raise BenchmarkError("The robot had stopped before the fault.")
+        return commands[moving[-1] + 1].time - fault_at
+
+
+def _path(env: harness.Environment) -> str:
+    return os.pathsep.join(filter(None, [str(harness.ROOT), env.get("PYTHONPATH")]))
+
+
+def fatal_trials(name: str, count: int, lanes: list[Lane]) -> Iterator[float]:
+    def finish(lane: Lane, loop: Child, tree: list[psutil.Process], fault_at: float) -> float:
+        with loop:
+            while any(_lives(process) for process in tree):
+                if time.monotonic() > fault_at + 15.0:
+                    raise loop.failure("or its guard is still there")
+                time.sleep(0.01)
+        return lane.stop_delay_s(fault_at)
+
+    ending = None
+    for _, lane in zip(range(count), cycle(lanes)):
+        loop = lane.start(name)
+        try:
+            if ending:
+                yield finish(*ending)
+                time.sleep(random.uniform(0.0, PERIOD_S))
+            ending = (lane, loop, loop.tree(), lane.inject(name, loop))
+        except BaseException:
+            loop.stop()
+            raise
+    if ending:
+        yield finish(*ending)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return bool(process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
+
+
+def input_trials(name: str, count: int, lane: Lane) -> Iterator[float]:
+    """The input returns before its second age, so one loop serves every trial."""
+    with lane.start(name) as loop:
+        for _ in range(count):
+            fault_at = lane.robot.set_mode("silent" if name == "silent" else "frozen")
+            time.sleep(0.3)
+            yield lane.stop_delay_s(fault_at)
+            lane.robot.forget()
+            lane.robot.set_mode("normal")
+            if lane.robot.wait_for_motion(5.0) is None:
+                raise loop.failure("did not carry on when the input returned")
+            time.sleep(random.uniform(0.06, 0.16))
+
+
+def row(fault: Fault, delays_s: list[float]) -> dict[str, str]:
+    median, p99, worst = 1e3 * np.percentile(delays_s, (50, 99, 100), method="inverted_cdf")
+    goal = 1e3 * (fault.allowed_s + SLACK_S)
+    return {
+        "Fault": fault.title,
+        "Stopped": f"{np.isfinite(delays_s).sum()} of {len(delays_s)}",
+        "Median": f"{median:.1f} ms",
+        "p99": f"{p99:.1f} ms",
+        "Worst": f"{worst:.1f} ms",
+        "p99 goal": f"{goal:.0f} ms: {'met' if p99 <= goal else '**missed**'}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.stop", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=FAULTS, default=list(FAULTS))
+    parser.add_argument("--trials", type=int, help="of each fault, in place of 300 or 30")
+    parser.add_argument("--tf2", action="store_true", help="carry /tf on rclpy too, as with ROS installed")
+    args = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number in (signal.SIGINT, signal.SIGHUP):  # Children would inherit a background job's "ignore".
+        signal.signal(number, signal.default_int_handler)
+    rows, all_stopped = [], True
+    with ExitStack() as stack:
+        lanes = []
+        for _ in range(2):
+            env = stack.enter_context(harness.loopback_environment())
+            project = harness.make_project(
+                Path(stack.enter_context(tempfile.TemporaryDirectory())), RATE_HZ, env
+            )
+            estop = stack.enter_context(closing(Bus("button"))).writer(Topic("/srb/estop", BOOL))
+            robot = stack.enter_context(Robot(env))
+            lanes.append(Lane(harness.with_tf2_msgs(env) if args.tf2 else env, project, robot, estop))
+        for name in args.only:
+            count = args.trials or FAULTS[name].trials
+            on_input = name in ("silent", "frozen")
+            delays_s = list(
+                input_trials(name, count, lanes[0]) if on_input else fatal_trials(name, count, lanes)
+            )
+            all_stopped &= bool(np.isfinite(delays_s).all())
+            rows.append(row(FAULTS[name], delays_s))
+            print(*rows[-1].values(), sep="; ", file=sys.stderr)
+    print(f"{harness.machine()}. {RATE_HZ} Hz, over loopback.\n\n{harness.markdown_table(rows)}")
+    sys.exit(0 if all_stopped else "A trial ended with the robot still moving.")
+
+
+if __name__ == "__main__":
+    main()
