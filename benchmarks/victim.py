@@ -21,7 +21,7 @@ def sabotage(fault: str) -> None:
         if fault == "nan":
             return [math.nan, 0.0]
         Path("hung_at").write_text(repr(time.monotonic()))
-        ctypes.PyDLL(None).usleep(500_000)  # Holds the GIL, as a stuck extension would.
+        ctypes.PyDLL(None).usleep(1_500_000)  # Holds the GIL, as a stuck extension would.
         return healthy(policy, observation)
 
     signal.signal(signal.SIGUSR1, lambda *_: setattr(OnnxPolicy, "act", faulty))

@@ -50,7 +50,7 @@ def drive(
         "exit_code": outcome.exit_code,
         "run_dir": str(folder()),
         "metrics": tally.metrics(),
-        "faults": tally.faults,
+        "faults": tally.faults or outcome.faults,  # A log that failed cannot say so itself.
         "timing": tally.timing(),
     }
 

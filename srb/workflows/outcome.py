@@ -17,6 +17,7 @@ class Outcome:
         self.started = False
         self.exit_code = int(Exit.OK)
         self.interrupted = False
+        self.faults: list[dict[str, str]] = []
 
     def __enter__(self) -> "Outcome":
         return self
@@ -24,7 +25,9 @@ class Outcome:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
         if not (self.started and isinstance(error, Exception | Interrupted)):
             return False
-        log.error("Stopped: %s", fault_from(error))
+        fault = fault_from(error)
+        log.error("Stopped: %s", fault)
+        self.faults.append({"reason": fault.reason, "message": str(fault)})
         self.interrupted = isinstance(error, Interrupted)
         self.exit_code = error.exit_code if isinstance(error, Interrupted) else int(Exit.FAILED)
         return True

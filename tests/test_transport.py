@@ -1,0 +1,130 @@
+"""One suite for both transports, each against a peer process on the other."""
+
+import os
+import sys
+from contextlib import closing
+
+import pytest
+
+from srb.settings.errors import UserError
+from srb.transport import isolation
+from srb.transport.bus import Bus
+from srb.transport.cyclone_transport import configuration
+from srb.transport.messages import decode_imu, decode_twist, encode_twist
+from srb.transport.network import Network
+from srb.transport.seam import Endpoint, Topic
+from srb.transport.tf_message import Layouts, encode_tf
+from tests.support import ros
+from tests.support.run import PATIENT, until
+
+TWISTS = Topic("/a/twist", ros.TWIST, depth=10)
+
+
+@pytest.fixture(params=[("rclpy", "cyclone"), ("cyclone", "rclpy")], ids=lambda pair: pair[0])
+def pair(request, peers):
+    with closing(Bus("test", request.param[0])) as bus:
+        yield bus, peers(request.param[1])
+
+
+def test_writes_reach_the_peer(pair):
+    bus, peer = pair
+    peer.subscribe(TWISTS.name, ros.TWIST)
+    writer = bus.writer(TWISTS)
+    until(lambda: writer.matched() and peer.publishers(TWISTS.name))
+    until(lambda: writer.write(encode_twist((0.25, -0.5))) or peer.received(TWISTS.name))
+    writer.flush(1.0)
+    assert peer.received(TWISTS.name)[0] == ros.twist(0.25, -0.5)
+
+
+@pytest.mark.parametrize("reliable", [True, False])
+def test_a_best_effort_reader_hears_any_publisher(pair, reliable):
+    bus, peer = pair
+    reader = bus.reader(Topic("/imu", ros.IMU, reliable=False))
+    assert reader.take() == []
+    peer.publish("/imu", ros.imu(rate=(1, 2, 3)), reliable=reliable)
+    (data,) = until(lambda: reader.wait(0.5) or reader.take())
+    assert decode_imu(data).angular_velocity == (1, 2, 3)
+    assert reader.matched()
+
+
+def test_a_listener_gets_what_was_latched_before_it(pair):
+    bus, peer = pair
+    peer.publish("/latched", ros.twist(1.0, 2.0), rate_hz=0, latched=True)
+    heard = []
+    bus.listen(Topic("/latched", ros.TWIST, latched=True), heard.append)
+    assert decode_twist(until(lambda: heard)[0]) == (1.0, 2.0)
+
+
+def test_discovery_shows_type_and_qos_and_who_has_left(pair):
+    bus, peer = pair
+    peer.subscribe(TWISTS.name, ros.TWIST_STAMPED, latched=True)
+    peer.publish("/b", ros.twist(0, 0), reliable=False)
+    assert until(lambda: bus.endpoints(TWISTS)) == [Endpoint(False, ros.TWIST_STAMPED, True, True)]
+    assert until(lambda: bus.endpoints(Topic("/b", ros.TWIST))) == [Endpoint(True, ros.TWIST, False, False)]
+    peer.close()
+    until(lambda: not bus.endpoints(TWISTS))
+
+
+def test_tf_crosses_both_ways_between_cyclone_and_a_compiled_tf2_msgs(peers, tf2_env):
+    link = ("world", "robot", ros.flat(1.0, 2.0, 0.5))
+    peer = peers("rclpy", tf2_env)
+    peer.publish("/tf", ros.tf(link))
+    peer.subscribe("/tf_out", ros.TF)
+    with closing(Bus("test")) as bus:
+        data = until(bus.reader(Topic("/tf", ros.TF, reliable=False)).take)[0]
+        assert Layouts().of(data).read_numbers(data)[2:] == link[2]
+        writer = bus.writer(Topic("/tf_out", ros.TF))
+        until(lambda: writer.write(encode_tf(4.0, [link])) or peer.received("/tf_out"))
+        assert peer.received("/tf_out")[0] == ros.tf(link, stamp=(4, 0))
+        bus.reader(TWISTS)
+        assert bus.carriers == {"/tf": "cyclone", "/tf_out": "cyclone", TWISTS.name: "rclpy"}
+
+
+def test_a_mix_is_refused_under_a_middleware_that_is_not_dds(monkeypatch):
+    monkeypatch.setattr(
+        "srb.transport.rclpy_transport.get_rmw_implementation_identifier", lambda: "rmw_zenoh_cpp"
+    )
+    with pytest.raises(UserError, match="cannot reach nodes on rmw_zenoh_cpp"):
+        Bus("test").reader(Topic("/tf", ros.TF))
+
+
+@pytest.mark.parametrize(
+    "variables", [{}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "1"}]
+)
+def test_on_localhost_nothing_leads_cyclone_off_loopback(monkeypatch, variables):
+    for name, value in (variables | {"CYCLONEDDS_URI": "file://wide.xml"}).items():
+        monkeypatch.setenv(name, value)
+    text = configuration(Network.from_environment(), "eth0")
+    assert 'name="lo"' in text
+    assert "eth0" not in text
+    assert "wide.xml" not in text
+
+
+def test_on_a_subnet_the_profiles_interface_and_the_users_settings_count(monkeypatch):
+    monkeypatch.setenv("CYCLONEDDS_URI", "file://robot.xml")
+    text = configuration(Network(0, "SUBNET", ()), 'eth"0')
+    assert text.startswith("file://robot.xml,")
+    assert 'name="eth&quot;0"' in text
+
+
+def test_isolation_avoids_a_robots_domain_and_restores_the_environment(monkeypatch, rover):
+    monkeypatch.setenv("ROS_STATIC_PEERS", "127.0.0.1")
+    before, robots = dict(os.environ), int(os.environ["ROS_DOMAIN_ID"])
+    assert robots in isolation.busy_domains()
+    with pytest.raises(UserError, match="is in use"), isolation.isolated(robots):
+        pass
+    with isolation.isolated():
+        network = Network.from_environment()
+    assert (network.discovery, network.peers) == ("LOCALHOST", ())
+    assert network.domain not in (0, robots)
+    assert dict(os.environ) == before
+
+
+def test_running_a_policy_imports_no_simulator_and_no_torch(rover, start):
+    code = (
+        "import sys; from srb.workflows.drive import *"
+        "; options = RobotOptions(sys.argv[1:], yes=True); name = 'waypoint_navigation'"
+        "; assert drive('eval', name, options, model=name, duration_s=0.2)['exit_code'] == 0"
+        "; print(sorted({'mujoco', 'torch', 'rerun', 'scipy', 'srb.sim'} & sys.modules.keys()))"
+    )
+    assert start(sys.executable, "-c", code, *PATIENT).communicate()[0] == "[]\n"
