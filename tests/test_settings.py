@@ -83,6 +83,13 @@ def test_an_override_changes_one_key_of_a_profile():
     assert load_profile().hardware == {}
 
 
+@pytest.mark.parametrize("text", ["{limits: {linear: {max: }}}", "{geofence: }"])
+def test_a_safeguard_left_blank_is_refused(text):
+    Path("robot.yaml").write_text(f"safety: {text}")
+    with pytest.raises(UserError, match=r"robot\.yaml: 'safety\..*no value"):
+        load_profile("robot.yaml")
+
+
 def test_hardware_takes_a_list_with_overrides_anywhere():
     words = ["--hw", "a", "k=v", "b", "--env", "e", "--hardware=c", "d"]
     assert " ".join(spread_lists(words)) == "--hw a k=v --hardware b --env e --hardware=c --hardware d"

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from srb.hardware.adapter import RosName
 from srb.hardware.registry import adapter_settings
 from srb.hardware.watch import WatchSettings
 from srb.settings.files import read_yaml
-from srb.settings.model import NonNegative, Number, Positive, Settings, parse
+from srb.settings.model import NonNegative, Number, Positive, Settings, not_blank, parse
 from srb.settings.overrides import merge
 from srb.settings.shipped import find_yaml
 
@@ -26,6 +26,8 @@ class ChannelLimits(Settings):
     """Per second: an acceleration, a joint's speed or a torque rate."""
     end_stops: tuple[Number, Number] | None = None
     margin: NonNegative = 0.05
+
+    _given = field_validator("max", "min", "max_rate", "end_stops")(not_blank)
 
 
 class Geofence(Settings):
@@ -58,6 +60,8 @@ class SafetySettings(Settings):
     heartbeat_topic: RosName | None = None
     connect_timeout_s: Positive = 5.0  # Fast DDS can miss a node until its next announcement, 3 s on.
     waive: tuple[Waiver, ...] = ()
+
+    _given = field_validator("geofence", "heartbeat_topic")(not_blank)
 
     def waived(self, *checks: str) -> set[str]:
         """The topics on which one of these checks is waived."""

@@ -5,12 +5,12 @@ import struct
 from operator import attrgetter
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from srb.hardware.adapter import Adapter, Finding, RosName, Signals
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
 from srb.settings.errors import suggestion
-from srb.settings.model import Number, Positive, Settings
+from srb.settings.model import Number, Positive, Settings, not_blank
 from srb.transport.bus import Bus
 from srb.transport.definitions import typestore
 from srb.transport.messages import decode_stamp
@@ -28,6 +28,8 @@ class WatchSettings(Settings):
     field: str | None = None
     min: Number | None = None
     max: Number | None = None
+
+    _given = field_validator("field", "min", "max")(not_blank)
 
     @model_validator(mode="after")
     def _names_a_number(self) -> "WatchSettings":

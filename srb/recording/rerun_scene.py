@@ -20,11 +20,13 @@ PLOTS = {
 def draw_models(stream: rr.RecordingStream, side: str) -> None:
     """`side` is "real", drawn solid, or "sim", drawn as a ghost."""
     colour, fill = COLOURS[side], "solid" if side == "real" else "transparentfillmajorwireframe"
+    line_m = 0.005 if side == "real" else 0.003  # Where the two coincide, the real one shows.
     wheels = [(x, y, 0.0625) for x in (-0.1526, 0.1526) for y in (-0.179, 0.179)]
     parts = {
         "robot/body": rr.Boxes3D(
-            centers=[(0, 0, 0.16), (0.14, 0, 0.25)],
-            half_sizes=[(0.17, 0.12, 0.05), (0.02, 0.04, 0.04)],  # The mast marks the front.
+            # The chassis, a mast that marks the front, and two rockers.
+            centers=[(0, 0, 0.16), (0.14, 0, 0.25), (0, 0.135, 0.09), (0, -0.135, 0.09)],
+            half_sizes=[(0.17, 0.12, 0.05), (0.02, 0.04, 0.04), *[(0.16, 0.015, 0.03)] * 2],
             colors=[colour],
             fill_mode=fill,  # type: ignore[arg-type]
         ),
@@ -37,7 +39,7 @@ def draw_models(stream: rr.RecordingStream, side: str) -> None:
         "target/flag": rr.Arrows3D(
             origins=[(0, 0, 0.45)] * 2,
             vectors=[(0, 0, -0.45), (0.2, 0, 0)],
-            radii=0.008,
+            radii=2 * line_m,
             colors=[TARGET_COLOURS[side]],
         ),
     }
@@ -48,7 +50,7 @@ def draw_models(stream: rr.RecordingStream, side: str) -> None:
     for frame, colours in (("robot", COLOURS), ("target", TARGET_COLOURS)):
         stream.log(
             f"{side}/trails/{frame}",
-            rr.LineStrips3D.from_fields(colors=[colours[side]], radii=0.004),
+            rr.LineStrips3D.from_fields(colors=[colours[side]], radii=line_m),
             static=True,
         )
     stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
@@ -60,8 +62,10 @@ def layout(sides: Sequence[str]) -> rrb.Blueprint:
         for name, title in PLOTS.items()
     ]
     title = "Real (solid) and simulated (ghost)" if len(sides) > 1 else sides[0].capitalize()
+    eye = rrb.EyeControls3D(position=(0.0, -2.0, 1.7), look_target=(0.0, 0.0, 0.0), eye_up=(0.0, 0.0, 1.0))
+    scene = rrb.Spatial3DView(name=title, eye_controls=eye)
     return rrb.Blueprint(
-        rrb.Horizontal(rrb.Spatial3DView(name=title), rrb.Vertical(*plots), column_shares=[3, 2]),
+        rrb.Horizontal(scene, rrb.Vertical(*plots), column_shares=[3, 2]),
         rrb.TimePanel(timeline=TIMELINE, state="collapsed"),
         collapse_panels=True,
     )

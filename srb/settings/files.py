@@ -62,7 +62,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 
 def dump_yaml(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -19,6 +19,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def not_blank(value: Any) -> Any:
+    """For a safeguard, which a value left out by mistake must not switch off."""
+    if value is None:
+        raise ValueError("it has no value; give one, or remove the key")
+    return value
+
+
 S = TypeVar("S", bound=BaseModel)
 
 
