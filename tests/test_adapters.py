@@ -71,6 +71,19 @@ def test_tf_keeps_an_invalid_pose_from_the_policy(connect, peers, broken):
     assert place() == (1.0, 2.0)
 
 
+def test_tf_links_keep_ageing_when_restated_as_static_or_given_a_new_parent(connect, rover):
+    tf, place = connect("ros_tf", PLACE)
+    polled(tf, lambda: tf.inputs)
+    for link in tf.inputs:
+        link.hold_age_s = 0.123
+    restated = ("world", "robot", ros.flat(9, 9))
+    rover.publish("/tf_static", ros.tf(restated, ("world", "odom", ros.flat(1, 0))), reliable=False)
+    polled(tf, lambda: "odom" in tf._tree.links)
+    rover.publish("/tf", ros.tf(("odom", "target", ros.flat(4, 2))))
+    polled(tf, lambda: place() == (4.0, 0.0))
+    assert {link.name: link.hold_age_s for link in tf.inputs} == {"world→robot": 0.123, "odom→target": 0.123}
+
+
 def test_tf_faults_when_its_chain_turns_into_a_loop(connect, rover):
     tf, _ = connect("ros_tf", PLACE)
     polled(tf, lambda: tf.inputs)

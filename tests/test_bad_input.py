@@ -1,5 +1,6 @@
 """One message with the cause and the way out; no traceback, no motion and nothing left behind."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def test_commands(rover, command, code, hint):
     assert hint in done.stderr
     assert rover.commands() == []
     assert [path.name for path in Path().iterdir()] == ["wide.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("RMW_IMPLEMENTATION", "rmw_absent_cpp"), ("ROS_DOMAIN_ID", "robot")]
+)
+def test_ros_variables(name, value):
+    done = srb("real_agent", "doctor", "-e", W, env=os.environ | {name: value})
+    assert done.returncode == 2
+    assert f"Error: {name} is" in done.stderr
 
 
 @pytest.mark.parametrize("batch", [(), (1,), ("batch",)])

@@ -87,6 +87,11 @@ def test_a_broken_chain_lists_the_frames_that_there_are(rover):
     assert_found(examine()[0], "broken_tf", "error", "/tf", "odom→base_link, world→target")
 
 
+def test_a_broken_chain_names_the_frame_that_is_absent(rover):
+    rover.publish("/tf", ros.tf(LINKS[0]))
+    assert_found(examine()[0], "broken_tf", "error", "/tf", "frames.target=FRAME")
+
+
 def test_a_missing_input(rover):
     assert_found(examine(hardware=WITH_IMU)[0], "missing_input", "error", "/srb/imu/data", "no sample")
 

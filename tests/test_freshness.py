@@ -34,8 +34,15 @@ def test_data_that_queued_on_the_way_is_old_when_it_arrives():
 def test_a_slow_clock_never_adds_up_to_an_age():
     freshness = Freshness("imu", "/imu")
     for second in range(1, 10_000):
-        freshness.see(second * (1 - 1e-3), second)
+        freshness.see(second * (1 - 2e-4), second)
     assert freshness.sampled_at == pytest.approx(9999)
+
+
+def test_a_queue_that_grows_slowly_does_age():
+    freshness = Freshness("imu", "/imu")
+    for second in range(1, 101):
+        freshness.see(second * 0.991, second)
+    assert 100 - freshness.sampled_at > 0.8
 
 
 def test_with_no_stamps_arrival_counts():

@@ -162,8 +162,12 @@ def test_the_emergency_stop_topic(driving, rover, qos):
 
 def test_a_pressed_emergency_stop_refuses_arming(real_env, rover):
     rover.publish("/srb/estop", ros.make("std_msgs/Bool", True), rate_hz=0, latched=True)
+    env = real_env()
     with pytest.raises(UserError, match="Emergency stop"):
-        real_env().reset()
+        env.reset()
+    rover.publish("/srb/estop", ros.make("std_msgs/Bool", False))
+    with pytest.raises(Fault, match="Emergency stop"):
+        env.reset()
     assert rover.commands() == []
 
 
@@ -208,6 +212,43 @@ def test_outgoing_stamps_are_on_the_robots_clock_the_guards_too(real_env, peers)
     rover.wait_until_stopped()
     for message in rover.received(COMMANDS):
         assert message.header.stamp.sec == pytest.approx(time.time() + 3600, abs=120)
+
+
+def test_a_transform_that_is_dated_ahead_does_not_set_the_clock(real_env, peers):
+    rover = peers()
+    rover.subscribe(COMMANDS, ros.TWIST_STAMPED)
+    rover.publish("/tf", ros.tf(("odom", "robot", ros.flat(0, 0)), LINKS[1]))
+    peers().publish("/tf", ros.tf(("world", "odom", ros.flat(0, 0))), clock_offset_s=3600.0)
+    real_env("hardware.ros_cmd_vel.stamped=true").reset()
+    assert until(lambda: rover.received(COMMANDS))[0].header.stamp.sec <= time.time()
+
+
+def test_a_hold_cannot_last_for_ever(driving, rover):
+    env = driving("safety.hold_age_s=0.2", "hardware.ros_tf.max_transform_age_s=1")
+    rover.publish("/tf", ros.tf(*LINKS), clock_offset_s=-0.4)
+    assert drive_into_fault(env, rover, "old").reason == "sensor_stale"
+
+
+def test_an_input_that_died_during_a_rest_allows_no_first_command(real_env, rover):
+    env = real_env("hardware.ros_tf.max_transform_age_s=1")
+    env.reset()
+    rover.silence("/tf")
+    time.sleep(1.2)
+    with pytest.raises(Fault, match="old"):
+        env.step(FULL)
+    env.close()
+    assert not any(map(any, rover.commands()))
+
+
+def test_an_optional_topic_is_watched_only_if_it_was_there_at_the_start(driving, rover):
+    watch = "{topic: /motor, type: sensor_msgs/msg/Temperature, field: temperature, max: 70, optional: true}"
+    env = driving(f"safety.watch=[{watch}]")
+    rover.publish("/motor", ros.temperature(99.0), rate_hz=20)
+    for _ in range(25):
+        env.step(FULL)
+    env.close()
+    with pytest.raises(UserError, match="temperature on /motor is 99"):
+        env.reset()
 
 
 def test_a_watched_topic_shows_dead_data_behind_fresh_stamps(driving, rover):

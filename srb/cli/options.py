@@ -19,7 +19,7 @@ def group(help_text: str) -> typer.Typer:
     )
 
 
-Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings to override.")]
+Overrides = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Settings to override.")]
 Env = Annotated[
     str, Option("--env", "--task", "-e", metavar="ID", help="The env, such as waypoint_navigation.")
 ]

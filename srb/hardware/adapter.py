@@ -90,6 +90,9 @@ class Adapter:
         """Take what has arrived, without blocking. True if one of `inputs` has a new sample."""
         return False
 
+    def settle(self) -> None:
+        """The checks before arming have seen all that they will."""
+
     def findings(self) -> list[Finding]:
         """What only this adapter can tell about the robot, while the robot stands still."""
         return []

@@ -3,8 +3,8 @@
 import math
 
 DEFAULT_FAULT_AGE_S = 0.5
-# How much slower than ours the robot's clock may run before its data counts as falling behind.
-CLOCK_DRIFT = 0.01
+# How much slower than ours the robot's clock may run before its data counts as falling behind: NTP's limit.
+CLOCK_DRIFT = 5e-4
 
 
 class Freshness:

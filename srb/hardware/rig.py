@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from srb.contract import Contract, Leaf
@@ -80,7 +81,9 @@ class Rig:
         return self._clock_source.lag if self._clock_source else time.monotonic() - time.time()
 
     def open_outputs(self, bus: Bus) -> None:
-        self._clock_source = next((freshness for freshness in self.inputs if freshness.stamp), None)
+        # The middle one, or the later of two: AMCL dates its transform ahead, and a camera's lags behind.
+        stamped = sorted((freshness for freshness in self.inputs if freshness.stamp), key=attrgetter("lag"))
+        self._clock_source = stamped[len(stamped) // 2] if stamped else None
         self._writers = [
             (bus.writer(output.stop.topic), output.stop, output, part)
             for output, part in zip(self.outputs, self._slices, strict=True)

@@ -27,7 +27,7 @@ class RosMiddleware(Adapter):
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         settings, self._signals = self.settings, signals
-        self.topics = [Topic(settings.reward_topic, FLOAT32)]
+        self.topics = [Topic(settings.reward_topic, FLOAT32, reliable=False)]  # Matches every publisher.
         self._rewards = bus.reader(self.topics[0])
         self._look_at: float | None = 0.0
         services = (

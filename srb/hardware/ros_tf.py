@@ -4,6 +4,7 @@ import re
 import struct
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import field_validator
 
@@ -79,11 +80,12 @@ class RosTf(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         # Best effort matches every publisher, and a resent pose would be an old one.
         moving = Topic(self.settings.topic, TF_MESSAGE, reliable=False, depth=_QUEUE)
-        static = Topic(self.settings.static_topic, TF_MESSAGE, latched=True, depth=_QUEUE)
+        static = replace(moving, name=self.settings.static_topic)
         self.topics = [moving, static]
         self.reader = bus.reader(moving)
         self._take = self.reader.take
-        bus.listen(static, self._static_messages.append)
+        for topic in (static, replace(static, reliable=True, latched=True)):
+            bus.listen(topic, self._static_messages.append)
         for given in self.settings.static_transforms:
             self._set_static(
                 given.frame_id.removeprefix("/"), given.child_frame_id.removeprefix("/"), given.pose
@@ -122,7 +124,9 @@ class RosTf(Adapter):
             remedy = f"Start the node that publishes {frame(first)} and {frame(second)}"
             return [Finding("missing_input", "error", topic, "no transform has arrived", remedy)]
         problem = f"no chain joins {frame(first)} and {frame(second)}; there is {self._tree.describe()}"
-        remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{first}=FRAME"
+        known = {name for link in self._tree.links.values() for name in (link.parent, link.child)}
+        absent = second if frame(first) in known else first
+        remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{absent}=FRAME"
         return [Finding("broken_tf", "error", topic, problem, remedy)]
 
     def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:
@@ -154,7 +158,9 @@ class RosTf(Adapter):
         return True
 
     def _set_static(self, parent: str, child: str, values: Sequence[float]) -> None:
-        if pose := checked_pose(values):
+        link = self._tree.links.get(child)
+        # A frame that has been seen to move must go on ageing, whatever else is said of it.
+        if (pose := checked_pose(values)) and not (link and link.freshness):
             self._attach(parent, child, None).pose = pose
 
     def _attach(self, parent: str, child: str, freshness: Freshness | None) -> Link:
@@ -178,4 +184,11 @@ class RosTf(Adapter):
             needed.update(dict.fromkeys(links))
         frames = (frame for pair in self._pairs for frame in pair)
         self._chains = {frame: self._tree.chain(self.settings.frame(frame)) for frame in frames}
-        self.inputs = [link.freshness for link in needed if link.freshness]
+        before, self.inputs = self.inputs, [link.freshness for link in needed if link.freshness]
+        if before and not self.inputs:
+            raise Fault(
+                "sensor_incomplete", "Only static transforms now join the frames, so no motion shows."
+            )
+        for joined in set(self.inputs).difference(before) if before else ():
+            # It missed the checks before arming, which set these.
+            joined.hold_age_s, joined.drift = max(old.hold_age_s for old in before), before[0].drift

@@ -1,6 +1,5 @@
 """A topic that the policy does not see, but that must stay alive, or keep a field within bounds."""
 
-import math
 import struct
 from operator import attrgetter
 from typing import Any
@@ -24,7 +23,7 @@ class WatchSettings(Settings):
     type: str
     max_age_s: Positive = DEFAULT_FAULT_AGE_S
     optional: bool = False
-    """If the topic is absent at the start, warn and go on without it."""
+    """If the topic has no publisher at the start, warn and go on without it."""
     field: str | None = None
     min: Number | None = None
     max: Number | None = None
@@ -68,10 +67,15 @@ class Watch(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         self.topics = [Topic(self.settings.topic, self.settings.type, reliable=False)]
         self.inputs = [] if self.settings.optional else [self._freshness]
-        self._take = bus.reader(self.topics[0]).take
+        self._reader, self._awaited = bus.reader(self.topics[0]), self.settings.optional
+
+    def settle(self) -> None:
+        self._awaited = False
 
     def poll(self, now: float) -> bool:
-        for data in self._take():
+        if self._awaited and self._reader.matched():
+            self.inputs, self._awaited = [self._freshness], False
+        for data in self._reader.take() if self.inputs else ():
             try:
                 stamp = decode_stamp(data) if self._stamped else 0.0
                 values = self._read_field(data, self.settings.field) if self.settings.field else []
@@ -79,11 +83,11 @@ class Watch(Adapter):
                 self._freshness.complaint = "its messages are malformed"
                 continue
             if self._freshness.see(stamp, now):
-                self.values, self.inputs = values, [self._freshness]
+                self.values = values
         return False
 
     def findings(self) -> list[Finding]:
-        if not self.settings.optional or self._freshness.sampled_at > -math.inf:
+        if self.inputs:
             return []
         problem = "this optional topic is absent, so it is not watched"
         return [Finding("absent_optional", "warning", self.settings.topic, problem, "Start its publisher")]

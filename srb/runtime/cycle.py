@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from srb.contract.shaping import Shaper, clip_action
+from srb.hardware.freshness import Freshness
 from srb.recording.run_log import RunLog
 from srb.runtime.pacer import Pacer
 from srb.runtime.robot import Robot
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # The longest that one wait may last, so that signals, faults and the guard are all attended to.
 _SLICE_S = 0.02
+# An input can stay between its two ages for good. The robot must not start again after a long stand.
+_LONGEST_HOLD_AGES = 4
 
 
 def fault_from(error: BaseException) -> Fault:
@@ -24,6 +27,10 @@ def fault_from(error: BaseException) -> Fault:
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return Fault("operator_abort", str(error) or "Interrupted.")
     return Fault("hardware_event", f"{type(error).__name__}: {error}")
+
+
+def _stale_fault(stale: Freshness, now: float) -> Fault:
+    return Fault("sensor_stale", f"{stale.explain(now)}. Check its publisher, its clock and the network.")
 
 
 class Cycle:
@@ -78,6 +85,9 @@ class Cycle:
                 raise RuntimeError("The episode is over. Call reset() first.")
             if not isfinite(sum(action)):
                 raise Fault("policy_nan", f"The action {action} is not finite.")
+            if not self.steps:
+                self._pacer.start()
+                self._read(time.monotonic(), sync=False)  # Any time may have passed since `begin`.
             clipped, wanted = clip_action(action), []
             for shaper, part in self._shapers:
                 wanted += shaper.shape(clipped[part])
@@ -151,10 +161,10 @@ class Cycle:
         self._event("episode_end", **result)
         return result
 
-    def _read(self, now: float) -> None:
+    def _read(self, now: float, sync: bool = True) -> None:
         rig = self._rig
         rig.poll(now)
-        if self._sync_to:
+        if sync and self._sync_to:
             now = self._wait_for_sample()
         if rig.signals.paused or rig.stale_input(now):
             self._hold_until_clear()
@@ -177,7 +187,7 @@ class Cycle:
 
     def _hold_until_clear(self) -> None:
         """Rest through a pause or a gap in an input. A pause stops the episode's clock; a gap does not."""
-        rig, pacer = self._rig, self._pacer
+        rig, pacer, since = self._rig, self._pacer, time.monotonic()
         while True:
             now = time.monotonic()
             rig.poll(now)
@@ -187,11 +197,12 @@ class Cycle:
             self._hold()
             self.robot.check()
             self.robot.check_health(now)
-            activity, cause = (
-                ("holding", stale.explain(now)) if stale and not paused else ("paused", "on request")
-            )
-            if stale and not paused and now - stale.sampled_at > stale.fault_age_s:
-                raise Fault("sensor_stale", f"{cause}. Check its publisher and the network.")
+            if stale and not paused:
+                activity, cause, most_s = "holding", stale.explain(now), stale.fault_age_s
+                if now - stale.sampled_at > most_s or now - since > _LONGEST_HOLD_AGES * most_s:
+                    raise _stale_fault(stale, now)
+            else:
+                activity, cause, since = "paused", "on request", now
             if activity != self.activity:
                 self.activity = activity
                 self._event(activity, cause=cause, t=pacer.tick * self._period_s)
@@ -218,9 +229,7 @@ class Cycle:
             elif not waiting:
                 break
             elif now - since > waiting[0].fault_age_s:
-                raise Fault(
-                    "sensor_stale", f"{waiting[0].explain(now)}. Check its publisher and the network."
-                )
+                raise _stale_fault(waiting[0], now)
             time.sleep(0.002)
             self.robot.check()
         self.robot.gate.check_bounds()

@@ -68,7 +68,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
 
     @property
     def fault(self) -> Fault | None:
-        return self._latched or (self._cycle.robot.gate.fault if self._cycle else None)
+        return self._latched or (self._cycle.robot.fault if self._cycle else None)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -78,9 +78,12 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             raise self._latched
         if self._cycle is None:
             robot, self._robot = self._robot or Robot(self._setup), None
-            self._cycle = self._session.enter_context(
-                session(robot, arm=self._arm, recording=self._recording)
-            )
+            try:
+                opening = session(robot, arm=self._arm, recording=self._recording)
+                self._cycle = self._session.enter_context(opening)
+            except BaseException:
+                self._latched = robot.fault  # Such as an emergency stop during the checks.
+                raise
             if not self._arm:
                 log.warning("This env only reads: it was made without arm=True, so it sends nothing.")
         self._cycle.begin()
@@ -124,7 +127,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
     def close(self) -> None:
         cycle, self._cycle = self._cycle, None
         _end(self._session)
-        self._latched = self._latched or (cycle.robot.gate.fault if cycle else None)
+        self._latched = self._latched or (cycle.robot.fault if cycle else None)
 
 
 def _end(open_session: ExitStack) -> None:

@@ -124,13 +124,17 @@ class Robot:
             self.rig.write(sent, now - lag)
         return sent
 
-    def check(self) -> None:
-        """Raise the latched fault. After `send`, this is what has a stop follow a command that raced one."""
+    @property
+    def fault(self) -> Fault | None:
         if self._shared.tripped:
             silence = f"The loop was silent for over {self._silence_s * 1e3:.0f} ms"
             self.gate.latch(Fault("hardware_event", f"{silence}, so the guard stopped the robot."))
-        if self.gate.fault:
-            raise self.gate.fault
+        return self.gate.fault
+
+    def check(self) -> None:
+        """Raise the latched fault. After `send`, this is what has a stop follow a command that raced one."""
+        if fault := self.fault:
+            raise fault
 
     def show_life(self, now: float) -> None:
         if self._shared.loop_due != math.inf:

@@ -37,13 +37,13 @@ def session(
         if arm and confirm:
             confirm()
             preflight = _examine(robot, arm)  # The operator may have taken minutes.
+        if arm:
+            robot.arm()
         run_log = _open_log(robot, recording, preflight, arm) if recording else None
         if run_log:
             stack.callback(run_log.close)
         cycle = Cycle(robot, run_log)
         try:
-            if arm:
-                robot.arm()
             yield cycle
             cycle.end("reset")
         except BaseException as error:

@@ -83,11 +83,16 @@ class Examination:
             settled = time.monotonic() + SETTLING_S
             self._observe_until(self._all_found, deadline)
             self._observe(settled - time.monotonic())
+        for adapter in self._rig.adapters:
+            adapter.settle()
         findings = [*self._needs(), *self._other_writers(), *self._clock()]
         periods = {freshness: self._period(freshness) for freshness in self._rig.inputs}
         for freshness, period_s in periods.items():
             findings += self._rate(freshness, period_s)
-            first_age_s = self._safety.hold_age_s or max(HOLD_PERIODS * period_s, MIN_HOLD_AGE_S)
+            given_s = self._safety.hold_age_s
+            first_age_s = (
+                max(given_s, 2 * period_s) if given_s else max(HOLD_PERIODS * period_s, MIN_HOLD_AGE_S)
+            )
             freshness.hold_age_s = min(first_age_s, freshness.fault_age_s)
         if self._safety.robot_timeout_s is None:
             problem = "the robot has no known command timeout, so a pulled cable could leave it moving"
@@ -186,7 +191,7 @@ class Examination:
         elif math.isinf(period_s) or now - freshness.sampled_at > freshness.fault_age_s:
             remedy = "Start or repair its publisher, or name the right topic with --profile or an override"
             yield Finding("missing_input", "error", topic, freshness.explain(now), remedy)
-        elif period_s > 2 * self._period_s:
+        elif period_s > 2 * self._period_s and all(watch.topic != topic for watch in self._safety.watch):
             remedy = f"Publish it at the policy's {1 / self._period_s:.3g} Hz or more"
             yield Finding("slow_input", "warning", topic, problem, remedy)
 

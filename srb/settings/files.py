@@ -37,11 +37,12 @@ def _decimal(loader: _Loader, node: yaml.ScalarNode) -> int | str:
     return int(digits) if re.fullmatch(r"[-+]?[0-9]+", digits) else str(node.value)
 
 
+def _fraction(loader: _Loader, node: yaml.ScalarNode) -> float | str:
+    return str(node.value) if ":" in node.value else loader.construct_yaml_float(node)
+
+
 _Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
-_Loader.add_constructor(
-    "tag:yaml.org,2002:float",
-    lambda loader, node: node.value if ":" in node.value else loader.construct_yaml_float(node),
-)
+_Loader.add_constructor("tag:yaml.org,2002:float", _fraction)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 for _side in (_Loader, _Dumper):
     # YAML 1.1 takes 1e-4 and 08 for text.

@@ -1,5 +1,7 @@
 """Chooses the transport for each topic, and starts each transport when it is first needed."""
 
+import ctypes
+import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -64,7 +66,17 @@ class Bus:
         self._rclpy = self._cyclone = None
 
     def _rclpy_has(self, package: str) -> bool:
-        return self.choice != "cyclone" and bool(find_spec("rclpy") and find_spec(package))
+        if self.choice == "cyclone" or not (find_spec("rclpy") and find_spec(package)):
+            return False
+        if middleware := os.environ.get("RMW_IMPLEMENTATION"):
+            try:
+                ctypes.CDLL(f"lib{middleware}.so")  # Where this fails, importing rclpy ends the process.
+            except OSError:
+                raise UserError(
+                    f"RMW_IMPLEMENTATION is {middleware}, which this rclpy does not have. "
+                    "Unset it, install that middleware, or pass --transport cyclone."
+                ) from None
+        return True
 
     def _open_rclpy(self) -> "RclpyTransport":
         from srb.transport.rclpy_transport import RclpyTransport

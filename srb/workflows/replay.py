@@ -22,6 +22,8 @@ def replay_twin(session: Path, baseline: Path | None = None, save: Path | None =
         raise UserError(
             f"{sources['sim']} is missing. Give --baseline the baseline.rrd that `srb agent eval` writes."
         )
+    if save and save.is_dir():
+        raise UserError(f"--save {save} is a folder. Name a file, such as replay.rrd.")
     if save and save.resolve() in {source.resolve() for source in sources.values()}:
         raise UserError(
             f"--save would overwrite {save}, which is one of the two recordings. Name a new file."
@@ -35,8 +37,14 @@ def replay_twin(session: Path, baseline: Path | None = None, save: Path | None =
     with TemporaryDirectory(prefix="srb-replay-") as scratch:
         merged = save or Path(scratch, "replay.rrd")
         merge_recordings(sources, merged, f"{session.resolve().name}-replay")
-        if (
-            not save
-            and subprocess.run([sys.executable, "-m", "rerun", "--bind", "127.0.0.1", merged]).returncode
-        ):
-            raise UserError("The Rerun viewer failed; its error is above. --save FILE.rrd needs no viewer.")
+        if not save:
+            _view(merged, Path(scratch))
+
+
+def _view(recording: Path, scratch: Path) -> None:
+    # The viewer sends usage statistics unless its configuration says not to, so it gets one of its own.
+    rerun, environment = [sys.executable, "-m", "rerun"], os.environ | {"XDG_CONFIG_HOME": str(scratch)}
+    for words in (["analytics", "disable"], ["--bind", "127.0.0.1", str(recording)]):
+        done = subprocess.run([*rerun, *words], env=environment, capture_output=True, text=True)
+        if done.returncode:
+            raise UserError(f"The Rerun viewer failed; --save FILE.rrd needs none. It said:\n{done.stderr}")
