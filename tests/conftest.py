@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.harness import with_tf2_msgs
+from srb.runtime.env import register
 from srb.runtime.modules import load_module
 from srb.transport.isolation import isolated
 from tests.support.rover import Rover
@@ -78,7 +79,7 @@ def real_env():
 
     def make(*overrides, **options):
         defaults = {"arm": True, "transport": "cyclone", "overrides": (*PATIENT, *overrides)}
-        made.append(load_module("waypoint_navigation")(**defaults | options))
+        made.append(register(load_module("waypoint_navigation"))(**defaults | options))
         return made[-1]
 
     yield make

@@ -26,8 +26,8 @@ def test_overrides_and_hardware_are_kept_and_the_projects_module_wins():
     gen("waypoint_navigation", ["env.agent_rate=2e-2"], ["dummy"])
     gen("srb/waypoint_navigation", ["env.episode_length_s=5"])
     assert not gen("waypoint_navigation", check=True).diff
-    env = load_module("srb_real/waypoint_navigation")
-    assert (env.CONTRACT.period_s, env.EPISODE_LENGTH_S, env.HARDWARE) == (0.02, 5.0, ("dummy",))
+    module = load_module("srb_real/waypoint_navigation")
+    assert (module.contract.period_s, module.episode_length_s, module.hardware) == (0.02, 5.0, ("dummy",))
 
 
 def test_drift_gives_a_diff_and_leaves_the_file():

@@ -10,6 +10,7 @@ from srb.settings.errors import UserError
 from srb.transport import isolation
 from srb.transport.bus import Bus
 from srb.transport.cyclone_transport import configuration
+from srb.transport.cyclone_types import standard_struct, tf_struct
 from srb.transport.messages import decode_imu, decode_twist, encode_twist
 from srb.transport.network import Network
 from srb.transport.seam import Endpoint, Topic
@@ -80,6 +81,10 @@ def test_tf_crosses_both_ways_between_cyclone_and_a_compiled_tf2_msgs(peers, tf2
         assert bus.carriers == {"/tf": "cyclone", "/tf_out": "cyclone", TWISTS.name: "rclpy"}
 
 
+def test_our_own_tf_type_is_the_standard_one():
+    assert tf_struct().__idl__.get_type_id() == standard_struct(ros.TF).__idl__.get_type_id()
+
+
 def test_a_mix_is_refused_under_a_middleware_that_is_not_dds(monkeypatch):
     monkeypatch.setattr(
         "srb.transport.rclpy_transport.get_rmw_implementation_identifier", lambda: "rmw_zenoh_cpp"
@@ -125,6 +130,6 @@ def test_running_a_policy_imports_no_simulator_and_no_torch(rover, start):
         "import sys; from srb.workflows.drive import *"
         "; options = RobotOptions(sys.argv[1:], yes=True); name = 'waypoint_navigation'"
         "; assert drive('eval', name, options, model=name, duration_s=0.2)['exit_code'] == 0"
-        "; print(sorted({'mujoco', 'torch', 'rerun', 'scipy', 'srb.sim'} & sys.modules.keys()))"
+        "; print(sorted({'gymnasium', 'mujoco', 'torch', 'rerun', 'scipy', 'srb.sim'} & sys.modules.keys()))"
     )
     assert start(sys.executable, "-c", code, *PATIENT).communicate()[0] == "[]\n"

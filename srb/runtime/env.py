@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from srb.contract import Contract, spaces
+from srb.contract import spaces
 from srb.hardware.adapter import Adapter
 from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.recording.folders import new_run_folder
 from srb.runtime.cycle import Cycle
 from srb.runtime.episodes import Schedule, end_reason
+from srb.runtime.modules import FOLDER, Module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
@@ -31,11 +32,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
     A fault stops the robot and raises `Fault`, from then on also from `reset`, until `clear_fault`.
     """
 
-    TASK: ClassVar[str]
-    CONTRACT: ClassVar[Contract]
-    HARDWARE: ClassVar[tuple[str, ...]]
-    OVERRIDES: ClassVar[tuple[str, ...]] = ()
-    EPISODE_LENGTH_S: ClassVar[float]
+    MODULE: ClassVar[Module]
 
     def __init__(
         self,
@@ -50,16 +47,17 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         episode_length_s: float | None = None,
         logdir: str | Path | None = None,
     ) -> None:
-        self.observation_space = spaces.observation_space(self.CONTRACT)
-        self.action_space = spaces.action_space(self.CONTRACT)
+        module = self.MODULE
+        self.observation_space = spaces.observation_space(module.contract)
+        self.action_space = spaces.action_space(module.contract)
         settings = load_profile(profile, parse_overrides(overrides, PROFILE_GROUPS))
         self._setup = Setup(
-            self.TASK, self.CONTRACT, hardware or self.HARDWARE, settings, transport, sync, speed_scale
+            module.task, module.contract, hardware or module.hardware, settings, transport, sync, speed_scale
         )
         self._robot: Robot | None = Robot(self._setup)  # Bad settings show here, with no I/O.
         self._arm = arm
-        self._length_s = Schedule(episode_length_s or self.EPISODE_LENGTH_S).episode_s
-        self._action_size = self.CONTRACT.action_size
+        self._length_s = Schedule(episode_length_s or module.episode_length_s).episode_s
+        self._action_size = module.contract.action_size
         self._recording = Recording(lambda: new_run_folder(Path(logdir))) if logdir else None
         self._cycle: Cycle | None = None
         self._latched: Fault | None = None
@@ -94,7 +92,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         if cycle is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         try:
-            values = spaces.flat_action(self.CONTRACT, action, self._action_size)
+            values = spaces.flat_action(self.MODULE.contract, action, self._action_size)
         except BaseException as error:
             cycle.fail(error)
             raise
@@ -128,6 +126,16 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         cycle, self._cycle = self._cycle, None
         _end(self._session)
         self._latched = self._latched or (cycle.robot.fault if cycle else None)
+
+
+def register(module: Module) -> type[RealEnv]:
+    """Make the module's env, and register it. The latest one of a name is the one that counts."""
+    env: Any = type("Env", (RealEnv,), {"MODULE": module})
+    env_id = f"{FOLDER}/{module.task}"
+    gymnasium.registry.pop(env_id, None)
+    # Gymnasium's checker would spend the first period on checks that the contract has made already.
+    gymnasium.register(env_id, env, nondeterministic=True, disable_env_checker=True)
+    return env  # type: ignore[no-any-return]
 
 
 def _end(open_session: ExitStack) -> None:

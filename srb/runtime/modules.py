@@ -1,19 +1,35 @@
-"""Finding and loading generated modules: the project's own first, then the shipped ones."""
+"""Generated modules: what one states, and finding it. The project's own come before the shipped ones."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-import gymnasium
-
-from srb.runtime.env import RealEnv
+from srb.contract import Contract
 from srb.settings.errors import UserError, suggestion
+from srb.settings.overrides import parse_overrides
 from srb.settings.shipped import SHIPPED
 
 log = logging.getLogger(__name__)
 
 FOLDER = "srb_real"
 MODULE_FORMAT = 1
+READING = "__reading__"
+"""A module's `__name__` while it is only read. It then registers nothing, and Gymnasium stays unloaded."""
+
+
+@dataclass(frozen=True)
+class Module:
+    task: str
+    overrides: tuple[str, ...]
+    hardware: tuple[str, ...]
+    episode_length_s: float
+    contract: Contract
+
+    @property
+    def env_settings(self) -> dict[str, Any]:
+        """Those of the simulated env that it was generated from."""
+        return parse_overrides(self.overrides, ("env",))["env"]
 
 
 def module_paths() -> dict[str, Path]:
@@ -21,29 +37,23 @@ def module_paths() -> dict[str, Path]:
     return {path.stem: path for path in found}
 
 
-def register(name: str, env: type[RealEnv]) -> None:
-    """What a generated module calls. The latest one of a name is the one that counts."""
-    gymnasium.registry.pop(f"{FOLDER}/{name}", None)
-    # Gymnasium's checker would warn about a robot for not being a simulator, inside the first period.
-    gymnasium.register(f"{FOLDER}/{name}", env, nondeterministic=True, disable_env_checker=True)  # type: ignore[arg-type]
-
-
-def load_module(env_id: str) -> type[RealEnv]:
+def load_module(env_id: str) -> Module:
     name, paths = env_id.removeprefix(f"{FOLDER}/").removeprefix("srb/"), module_paths()
     if name not in paths:
         raise UserError(
             f"No env '{env_id}'. {suggestion(name, paths)} "
             f"`srb real_agent gen --env ID` writes a new one to ./{FOLDER}/."
         )
-    path, module = paths[name], ModuleType(f"{FOLDER}.{name}")
-    remedy = f"Write it again with `srb real_agent gen --env {name}`."
+    path, remedy = paths[name], f"Write it again with `srb real_agent gen --env {name}`."
+    names: dict[str, Any] = {"__name__": READING}
     try:
         # Not an import: cached bytecode could outlive a quick regeneration, and would litter the project.
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-        version, env = module.MODULE_FORMAT, module.Env
+        exec(compile(path.read_bytes(), path, "exec"), names)
+        version = names["MODULE_FORMAT"]
+        module: Module = names["MODULE"]
     except Exception as error:
         raise UserError(f"{path} does not load ({type(error).__name__}: {error}). {remedy}") from None
     if version != MODULE_FORMAT:
         raise UserError(f"{path} is of format {version}, and this srb-real reads {MODULE_FORMAT}. {remedy}")
     log.info("Module: %s", path)
-    return env  # type: ignore[no-any-return]
+    return module

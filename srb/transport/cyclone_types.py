@@ -5,27 +5,49 @@ from typing import Any
 
 from cyclonedds.idl import make_idl_struct, types
 from cyclonedds.topic import Topic as DdsTopic
-from rosbags.interfaces import Nodetype
 
 from srb.transport.definitions import typestore
 from srb.transport.seam import Topic
+from srb.transport.tf_message import TF_MESSAGE
 
 
 def dds_topic(participant: Any, topic: Topic) -> Any:
-    return DdsTopic(participant, f"rt{topic.name}", _idl_struct(topic.type))
+    data_type = tf_struct() if topic.type == TF_MESSAGE else standard_struct(topic.type)
+    return DdsTopic(participant, f"rt{topic.name}", data_type)
 
 
-@cache
-def _idl_struct(ros_type: str) -> Any:
+def _struct(ros_type: str, /, **fields: Any) -> Any:
     package, _, name = ros_type.split("/")
-    fields = {field: _idl_type(*kind) for field, kind in typestore().fielddefs[ros_type][1]}
     return make_idl_struct(f"{name}_", f"{package}::msg::dds_::{name}_", fields)
 
 
-def _idl_type(node: Nodetype, detail: Any) -> Any:
-    if node == Nodetype.NAME:
-        return _idl_struct(detail)
-    if node == Nodetype.BASE:
+@cache
+def tf_struct() -> Any:
+    """Often all that Cyclone carries. Spelling it out saves loading every definition: 4 MB and 50 ms."""
+    time = _struct("builtin_interfaces/msg/Time", sec=types.int32, nanosec=types.uint32)
+    transform = _struct(
+        "geometry_msgs/msg/Transform",
+        translation=_struct("geometry_msgs/msg/Vector3", **dict.fromkeys("xyz", types.float64)),
+        rotation=_struct("geometry_msgs/msg/Quaternion", **dict.fromkeys("xyzw", types.float64)),
+    )
+    header = _struct("std_msgs/msg/Header", stamp=time, frame_id=str)
+    link = _struct(
+        "geometry_msgs/msg/TransformStamped", header=header, child_frame_id=str, transform=transform
+    )
+    return _struct(TF_MESSAGE, transforms=types.sequence[link])
+
+
+@cache
+def standard_struct(ros_type: str) -> Any:
+    return _struct(
+        ros_type, **{field: _idl_type(*kind) for field, kind in typestore().fielddefs[ros_type][1]}
+    )
+
+
+def _idl_type(node: Any, detail: Any) -> Any:
+    if node.name == "NAME":
+        return standard_struct(detail)
+    if node.name == "BASE":
         return {"string": str, "bool": bool, "char": types.uint8}.get(detail[0]) or getattr(types, detail[0])
     element, size = _idl_type(*detail[0]), detail[1]
-    return types.array[element, size] if node == Nodetype.ARRAY else types.sequence[element]
+    return types.array[element, size] if node.name == "ARRAY" else types.sequence[element]

@@ -7,9 +7,8 @@ from typing import Any
 from srb.hardware.profile import PROFILE_GROUPS
 from srb.recording.folders import new_run_folder
 from srb.recording.tally import tally_run
-from srb.runtime.env import RealEnv
 from srb.runtime.episodes import Schedule, run_episodes
-from srb.runtime.modules import load_module
+from srb.runtime.modules import Module, load_module
 from srb.runtime.session import Recording
 from srb.settings.errors import UserError
 from srb.settings.model import Positive, Settings, parse
@@ -39,8 +38,8 @@ def drive(
     module = load_module(env_id)
     schedule = Schedule(_episode_length_s(module, settings["env"]), episodes, duration_s)
     setup = options.setup(module, settings)
-    source = make_source(verb, module.CONTRACT, model)
-    folder = cache(lambda: new_run_folder(logdir / module.TASK / verb))
+    source = make_source(verb, module.contract, model)
+    folder = cache(lambda: new_run_folder(logdir / module.task / verb))
     recording = Recording(folder, {"episode_s": schedule.episode_s, "model": model and str(model)})
     with Outcome() as outcome, operated(setup, recording, yes=options.yes, arm=not shadow) as cycle:
         outcome.started = True
@@ -55,14 +54,14 @@ def drive(
     }
 
 
-def _episode_length_s(module: type[RealEnv], given: dict[str, Any]) -> float:
+def _episode_length_s(module: Module, given: dict[str, Any]) -> float:
     """Every other `env.*` setting is part of the module, and may only be repeated."""
-    recorded = parse_overrides(module.OVERRIDES, ("env",))["env"]
+    recorded = module.env_settings
     for key, value in given.items():
         if key != "episode_length_s" and recorded.get(key) != value:
             raise UserError(
                 f"env.{key} cannot be set for one run; only env.episode_length_s can. "
-                f"Settings of the env go to `srb real_agent gen --env {module.TASK}`."
+                f"Settings of the env go to `srb real_agent gen --env {module.task}`."
             )
-    length = {"episode_length_s": given.get("episode_length_s", module.EPISODE_LENGTH_S)}
+    length = {"episode_length_s": given.get("episode_length_s", module.episode_length_s)}
     return parse(_RuntimeEnvSettings, length, "Overrides", "env").episode_length_s

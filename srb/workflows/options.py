@@ -9,7 +9,7 @@ from typing import Any
 
 from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.runtime.cycle import Cycle
-from srb.runtime.env import RealEnv
+from srb.runtime.modules import Module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
@@ -28,12 +28,12 @@ class RobotOptions:
     yes: bool = False
     """Arm without asking."""
 
-    def setup(self, module: type[RealEnv], settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
+    def setup(self, module: Module, settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
         """`settings` are the parsed overrides. `hardware` ranks below the option and above the module's."""
         profile = load_profile(self.profile, {group: settings[group] for group in PROFILE_GROUPS})
-        adapters = self.hardware or hardware or module.HARDWARE
+        adapters = self.hardware or hardware or module.hardware
         return Setup(
-            module.TASK, module.CONTRACT, adapters, profile, self.transport, self.sync, self.speed_scale
+            module.task, module.contract, adapters, profile, self.transport, self.sync, self.speed_scale
         )
 
 

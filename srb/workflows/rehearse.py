@@ -37,7 +37,7 @@ def rehearse(choice: SpecChoice, options: RobotOptions | None = None) -> Summary
     require("mujoco", "sim", "A rehearsal")
 
     with TemporaryDirectory(prefix="srb-baseline-") as scratch:
-        env = make_sim_env(plan.module.TASK, parse_overrides(plan.module.OVERRIDES, ("env",))["env"])
+        env = make_sim_env(plan.module.task, plan.module.env_settings)
         simulate(env, plan.model.source, plan.schedule, seed, Path(scratch))
         with isolated() as network, child_twin(faults, profile, options.transport) as stage:
             log.info("Twin: on loopback, ROS domain %s", network["ROS_DOMAIN_ID"])

@@ -11,9 +11,8 @@ from uuid import uuid4
 from srb.hardware.profile import PROFILE_GROUPS
 from srb.policies.artifact import Model, load_model
 from srb.recording.folders import new_run_folder
-from srb.runtime.env import RealEnv
 from srb.runtime.episodes import Schedule, run_episodes
-from srb.runtime.modules import load_module
+from srb.runtime.modules import Module, load_module
 from srb.runtime.session import Recording
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, suggestion
@@ -45,7 +44,7 @@ class Plan:
     """A validation whose files and settings have all been checked. Nothing is open yet."""
 
     spec: Spec
-    module: type[RealEnv]
+    module: Module
     model: Model
     setup: Setup
     baseline: dict[str, float] | None
@@ -53,7 +52,7 @@ class Plan:
     @property
     def schedule(self) -> Schedule:
         return Schedule(
-            min(self.spec.max_episode_seconds, self.module.EPISODE_LENGTH_S), self.spec.n_episodes
+            min(self.spec.max_episode_seconds, self.module.episode_length_s), self.spec.n_episodes
         )
 
 
@@ -78,7 +77,7 @@ def make_plan(choice: SpecChoice, options: RobotOptions, settings: dict[str, Any
         raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
     module = load_module(spec.task)
     setup = options.setup(module, settings, spec.hardware)
-    model = load_model(spec.checkpoint, module.CONTRACT, None if checkpoint else path.parent)
+    model = load_model(spec.checkpoint, module.contract, None if checkpoint else path.parent)
     if model.algo and spec.algo.lower() not in (PLACEHOLDER.lower(), model.algo):
         raise UserError(
             f"{path} says algo: {spec.algo}, but {model.path} is {model.algo}. Remove or correct it."
@@ -93,7 +92,7 @@ def make_plan(choice: SpecChoice, options: RobotOptions, settings: dict[str, Any
         "sim_baseline": SimBaseline(metrics_json=source and str(Path(source).expanduser().resolve())),
     }
     spec = spec.model_copy(update=resolved)
-    measured = ("success_rate", *SCORERS[module.TASK].METRICS)
+    measured = ("success_rate", *SCORERS[module.task].METRICS)
     for name in set(spec.metrics_to_track) - set(measured):
         problem = f"{path}: the task has no metric '{name}'. {suggestion(name, measured)}"
         if source:
