@@ -8,7 +8,8 @@ import resource
 import signal
 import sys
 import termios
-from contextlib import suppress
+import threading
+from contextlib import closing, suppress
 from fcntl import ioctl
 from pathlib import Path
 from types import SimpleNamespace
@@ -69,6 +70,23 @@ def test_a_signal_to_the_whole_group_and_the_guard(driving, rover, number):
     os.killpg(loop.pid, number)
     (fault,) = ended(loop, guard, rover)["faults"]
     assert (loop.returncode, fault["message"]) == (128 + number, f"Ended by {number.name}.")
+
+
+def test_arming_waits_until_the_robot_has_acknowledged_a_stop(real_env, rover):
+    with closing(real_env()._robot) as robot:
+        robot.connect(guarded=True)
+        robot.refuse_unless_fit(robot.examine())
+        rover.send_signal(signal.SIGSTOP)
+        arming = threading.Thread(target=robot.arm)
+        try:
+            arming.start()
+            arming.join(1.5)
+            assert not robot.gate.armed
+        finally:
+            rover.send_signal(signal.SIGCONT)
+            arming.join()
+        assert robot.gate.armed
+        assert set(until(rover.commands)) == {(0.0, 0.0)}
 
 
 def test_a_frozen_loop_finds_the_latch_when_it_wakes(driving, rover):

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
@@ -92,6 +92,11 @@ class Rig:
 
     def subscriber_counts(self) -> dict[str, int]:
         return {stop.topic.name: writer.matched() for writer, stop, _, _ in self._writers}
+
+    def unreached(self, topics: Collection[str], robot_time: float) -> list[str]:
+        """Those of `topics` on which a stop does not get through yet."""
+        wanted = ((writer, stop) for writer, stop, _, _ in self._writers if stop.topic.name in topics)
+        return [stop.topic.name for writer, stop in wanted if not stop.gets_through(writer, robot_time)]
 
     def sent_recently(self, messages: Sequence[bytes]) -> bool:
         """Whether all these are ours. A middleware may rewrite the four bytes of the header."""

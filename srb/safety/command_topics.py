@@ -23,14 +23,11 @@ class CommandTopics:
         self._readers: dict[str, Reader] = {}
         self._look_at = 0.0
 
-    def unheard(self) -> str:
-        """The topics that nothing but ourselves subscribes to."""
-        counts = self._rig.subscriber_counts()
-        return ", ".join(name for name in self._must_be_heard if counts[name] <= (name in self._readers))
-
     def check(self, now: float) -> None:
-        if unheard := self.unheard():
-            raise Fault("hardware_event", f"Nothing subscribes to {unheard} any more.")
+        counts = self._rig.subscriber_counts()
+        for name in self._must_be_heard:
+            if counts[name] <= (name in self._readers):  # Our own listener is no robot.
+                raise Fault("hardware_event", f"Nothing subscribes to {name} any more.")
         for name, reader in self._readers.items():
             if not self._rig.sent_recently(reader.take()):
                 raise Fault("hardware_event", f"Another node has started to send commands on {name}.")

@@ -42,7 +42,7 @@ class Guard:
         self._answered.wait(START_TIMEOUT_S)
         if not self._ready:
             raise UserError(
-                "The guard process did not reach the robot, so nothing was armed. "
+                "The guard process could not get a stop through to the robot, so nothing was armed. "
                 "Run `srb real_agent doctor`, and look for the guard's own error above."
             )
 

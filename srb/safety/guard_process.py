@@ -35,7 +35,7 @@ class Orders:
     interface: str | None
     heartbeat_topic: str | None
     must_be_heard: frozenset[str]
-    """The topics on which it waits for a subscriber before it says READY."""
+    """The topics on which a stop must get through before it says READY."""
 
 
 class Watchman:
@@ -49,11 +49,15 @@ class Watchman:
 
     def wait_until_heard(self) -> bool:
         """False if the loop ends first."""
-        wanted = [writer for writer, stop in self._writers if stop.topic.name in self._orders.must_be_heard]
-        while not all(writer.matched() for writer in wanted):
-            if self._lifeline.holder_ends_before(time.monotonic() + 0.002):
-                return False
+        for writer, stop in self._writers:
+            wanted = stop.topic.name in self._orders.must_be_heard
+            while wanted and not stop.gets_through(writer, self._robot_time()):
+                if self._lifeline.holder_ends_before(time.monotonic() + 0.002):
+                    return False
         return True
+
+    def _robot_time(self) -> float:
+        return float(time.monotonic() - self._shared.clock_lag)
 
     def watch(self) -> None:
         """Return only after the loop's death, and the stop that follows it."""
@@ -84,7 +88,7 @@ class Watchman:
             while time.monotonic() < self._repeat_until:
                 for writer, stop in self._writers:
                     with suppress(Exception):  # Whatever fails, the other outputs and the next try must not.
-                        writer.write(stop.at(time.monotonic() - self._shared.clock_lag))
+                        writer.write(stop.at(self._robot_time()))
                 time.sleep(REPEAT_EVERY_S)
 
     def finish(self) -> None:

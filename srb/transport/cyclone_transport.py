@@ -124,10 +124,11 @@ class _Writer:
     def matched(self) -> int:
         return int(self._writer.get_publication_matched_status().current_count)
 
-    def flush(self, timeout_s: float) -> None:
+    def flush(self, timeout_s: float) -> bool:
         # The binding reports a timeout through a constant that it lacks.
         with suppress(AttributeError):
-            self._writer.wait_for_acks(int(timeout_s * 1e9))
+            return bool(self._writer.wait_for_acks(int(timeout_s * 1e9)))
+        return False
 
 
 class CycloneTransport:

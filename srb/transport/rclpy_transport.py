@@ -93,8 +93,8 @@ class _Writer:
         self.write = self._publisher.handle.publish_raw
         self.matched = self._publisher.handle.get_subscription_count
 
-    def flush(self, timeout_s: float) -> None:
-        self._publisher.wait_for_all_acked(Duration(nanoseconds=int(timeout_s * 1e9)))
+    def flush(self, timeout_s: float) -> bool:
+        return bool(self._publisher.wait_for_all_acked(Duration(nanoseconds=int(timeout_s * 1e9))))
 
 
 class RclpyTransport:

@@ -55,8 +55,8 @@ class Writer(Protocol):
     def matched(self) -> int:
         """How many subscribers would get a message."""
 
-    def flush(self, timeout_s: float) -> None:
-        """Wait until reliable subscribers have acknowledged everything."""
+    def flush(self, timeout_s: float) -> bool:
+        """Wait until reliable subscribers have acknowledged everything. False at the timeout."""
 
 
 class Transport(Protocol):

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from srb.transport.messages import restamp
-from srb.transport.seam import Topic
+from srb.transport.seam import Topic, Writer
+
+_ACKNOWLEDGE_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,10 @@ class StopMessage:
 
     def at(self, robot_time: float) -> bytes:
         return restamp(self.data, robot_time) if self.stamped else self.data
+
+    def gets_through(self, writer: Writer, robot_time: float) -> bool:
+        """Send it, and see it acknowledged. A subscriber that we have found can take a second to find us."""
+        if not writer.matched():
+            return False
+        writer.write(self.at(robot_time))
+        return writer.flush(_ACKNOWLEDGE_S)

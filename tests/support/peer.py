@@ -45,6 +45,9 @@ class Peer:
     def call(self, service):
         return self._ask("call", service)
 
+    def send_signal(self, number):
+        self._process.send_signal(number)
+
     def close(self):
         self._pipe.close()
         self._process.wait(30)
