@@ -72,7 +72,20 @@ class Lane:
     robot: Robot
     estop: Writer
 
+    restarts: int = 0
+
     def start(self, name: str) -> Child:
+        """After many killed peers, the robot's own Fast DDS can stop answering. It then gets a restart."""
+        try:
+            return self._start(name)
+        except BenchmarkError as error:
+            print(f"{error}\nRestarting the robot.", file=sys.stderr)
+            self.restarts += 1
+            self.robot.stop()
+            self.robot.start()
+            return self._start(name)
+
+    def _start(self, name: str) -> Child:
         """A loop that is driving the robot, at a random point of its period."""
         drive = ["real_agent", "eval", "--env", "waypoint_navigation", "--model", "policy.onnx", "--yes"]
         command = [sys.executable, "-m", "benchmarks.victim", name, str(FAULTS[name].ballast_mb), *drive]
@@ -84,7 +97,7 @@ class Lane:
         loop = Child(
             [*command, "env.episode_length_s=3600"], self.env | {"PYTHONPATH": _path(self.env)}, self.project
         )
-        if self.robot.wait_for_motion(30.0) is None:
+        if self.robot.wait_for_motion(12.0) is None:
             with loop:
                 raise loop.failure("never moved the robot")
         time.sleep(random.uniform(0.06, 0.16))
@@ -112,6 +125,7 @@ class Lane:
         commands = self.robot.commands()
         moving = [index for index, command in enumerate(commands) if command.moves]
         if not moving or moving[-1] == len(commands) - 1:
+            print(f"No stop on domain {self.env['ROS_DOMAIN_ID']}.", file=sys.stderr)
             return np.inf
         if commands[moving[-1] + 1].time < fault_at:
             raise BenchmarkError("The robot had stopped before the fault.")
@@ -210,6 +224,7 @@ def main() -> None:
             rows.append(row(FAULTS[name], delays_s))
             print(*rows[-1].values(), sep="; ", file=sys.stderr)
     print(f"{harness.machine()}. {RATE_HZ} Hz, over loopback.\n\n{harness.markdown_table(rows)}")
+    print(f"\nRestarts of the robot between trials: {sum(lane.restarts for lane in lanes)}.")
     sys.exit(0 if all_stopped else "A trial ended with the robot still moving.")
 
 
