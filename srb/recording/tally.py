@@ -74,7 +74,7 @@ def _add_up(tally: Tally, folder: Path) -> None:
             tally.steps += 1
             if previous and "t" in record and not resumed:
                 tally.missed_periods += round((record["t"] - previous["t"]) / period_s) - 1
-                if "sent_at" in record:
+                if "sent_at" in record:  # A simulated step has none.
                     tally.intervals_s.append(record["sent_at"] - previous["sent_at"])
             # A step that held or paused is long on purpose, and so is the interval to the next command.
             previous, resumed = None if resumed else record, False

@@ -15,12 +15,12 @@ from srb.hardware.adapter import Adapter
 from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.recording.folders import new_run_folder
 from srb.runtime.cycle import Cycle
-from srb.runtime.episodes import Schedule, end_reason
+from srb.runtime.episodes import end_reason
 from srb.runtime.modules import FOLDER, Module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
-from srb.settings.errors import Fault
+from srb.settings.errors import Fault, require_positive
 from srb.settings.overrides import parse_overrides
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,8 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         )
         self._robot: Robot | None = Robot(self._setup)  # Bad settings show here, with no I/O.
         self._arm = arm
-        self._length_s = Schedule(episode_length_s or module.episode_length_s).episode_s
+        require_positive("episode_length_s", episode_length_s)
+        self._length_s = episode_length_s or module.episode_length_s
         self._action_size = module.contract.action_size
         self._recording = Recording(lambda: new_run_folder(Path(logdir))) if logdir else None
         self._cycle: Cycle | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from srb.policies.sources import Source
 from srb.runtime.cycle import Cycle
-from srb.settings.errors import UserError
+from srb.settings.errors import require_positive
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,8 @@ class Schedule:
     """Of all the episodes together."""
 
     def __post_init__(self) -> None:
-        for option, value in (("--episodes", self.episodes), ("--duration", self.duration_s)):
-            if value is not None and not 0 < value < math.inf:
-                raise UserError(f"{option} is {value:g}. Give a number above zero.")
+        require_positive("--episodes", self.episodes)
+        require_positive("--duration", self.duration_s)
 
     def lengths(self, elapsed_s: Callable[[], float]) -> Iterator[float]:
         """The time limit of each episode. `elapsed_s` gives the length of the one just finished."""

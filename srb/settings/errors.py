@@ -1,5 +1,6 @@
 """Errors that users are meant to read, and the exit codes."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
@@ -44,6 +45,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     return UserError(f"No {kind} '{name}'. {suggestion(name, known)}")
+
+
+def require_positive(option: str, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise UserError(f"{option} is {value:g}. Give a number above zero.")
 
 
 def require(module: str, extra: str, purpose: str) -> None:

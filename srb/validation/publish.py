@@ -27,7 +27,7 @@ def publish(folder: Path) -> Summary:
     if "rehearsal" not in tally.header:
         raise UserError(f"{folder / LOG_NAME} is not from `validate` or `rehearse`, so it has no verdict.")
     spec = load_spec(folder / SPEC_NAME)
-    summary = summarise(spec, tally, tally.header["session_id"])
+    summary = summarise(spec, tally)
     write_json(folder / "summary.json", summary)
     write_json(folder / "badge.json", badge(summary))
     filters = {"text": _as_text, "number": _number}

@@ -11,7 +11,7 @@ from srb.validation.spec import Spec, read_baseline
 Summary = dict[str, Any]
 
 
-def summarise(spec: Spec, tally: Tally, session_id: str) -> Summary:
+def summarise(spec: Spec, tally: Tally) -> Summary:
     header = tally.header
     # The log keeps the baseline that the run used, so a rebuild reads a file only if that changed.
     same_source = spec.sim_baseline.metrics_json == header["baseline_source"]
@@ -50,7 +50,7 @@ def summarise(spec: Spec, tally: Tally, session_id: str) -> Summary:
         "speed_scale": header["speed_scale"],
         "timing": tally.timing(),
         "notes": spec.notes,
-        "session_identity": {"session_id": session_id, "artifact_digest": header["policy_sha256"]},
+        "session_identity": {"session_id": header["session_id"], "artifact_digest": header["policy_sha256"]},
     }
 
 

@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 from srb.hardware.profile import load_profile
-from srb.runtime.episodes import Schedule
 from srb.runtime.signals import interruptible
+from srb.settings.errors import require_positive
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import make_sim_env
-from srb.sim.twin import TICK_S, Twin, TwinSettings
+from srb.sim.twin import Twin, TwinSettings
 from srb.sim.twin_process import ticks
 from srb.transport.bus import Bus
 from srb.transport.isolation import isolated
@@ -30,7 +30,7 @@ def serve_twin(
     settings = parse_overrides(overrides, ("twin", "hardware"))
     faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
     make_sim_env(env_id, {})
-    Schedule(TICK_S, duration_s=duration_s)
+    require_positive("--duration", duration_s)
     robot = load_profile(profile, settings)
     with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
         twin = Twin(bus, faults, robot)

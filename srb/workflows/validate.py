@@ -15,7 +15,7 @@ from srb.runtime.episodes import Schedule, run_episodes
 from srb.runtime.modules import Module, load_module
 from srb.runtime.session import Recording
 from srb.runtime.setup import Setup
-from srb.settings.errors import UserError, suggestion
+from srb.settings.errors import UserError, require_positive, suggestion
 from srb.settings.files import dump_yaml, write_text
 from srb.settings.overrides import parse_overrides
 from srb.settings.shipped import find_yaml
@@ -70,7 +70,7 @@ def rebuild_summary(folder: Path) -> Summary:
 
 def make_plan(choice: SpecChoice, options: RobotOptions, settings: dict[str, Any]) -> Plan:
     path = find_yaml("spec", choice.spec)
-    Schedule(1.0, choice.episodes)  # So that a bad count is blamed on the option, not on the file.
+    require_positive("--episodes", choice.episodes)
     checkpoint, root = (value and str(value) for value in (choice.checkpoint, choice.storage_root))
     spec = load_spec(path, checkpoint=checkpoint, n_episodes=choice.episodes, storage_root=root)
     if spec.checkpoint == PLACEHOLDER:
