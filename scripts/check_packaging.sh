@@ -10,7 +10,8 @@ trap 'rm -rf "$work"' EXIT
 "$1" -m venv "$work/env"
 export PATH="$work/env/bin:$PATH"
 
-for source in "file://$(echo "$work"/dist/*.whl)" "git+file://$root"; do
+# Python 3.11's own pip takes a git+file URL after a name only with a host.
+for source in "file://$(echo "$work"/dist/*.whl)" "git+file://localhost$root"; do
     echo "== $source"
     pip uninstall --quiet --yes srb-real 2>/dev/null
     pip install --quiet --constraint "$root/requirements.lock" "srb-real[ros,sim] @ $source"
