@@ -59,6 +59,20 @@ class Bus:
         self.carriers[topic.name] = transport.name
         return transport
 
+    def choice_for_guard(self) -> str:
+        """A transport that a frozen or killed loop cannot block.
+
+        Fast DDS's shared memory has locks that the loop may be holding. The guard turns it off, but ROS
+        forces it back on when discovery keeps to localhost.
+        """
+        local = self.choice == "auto" and self.network.discovery == "LOCALHOST"
+        if local and find_spec("cyclonedds") and self._rclpy_has("rclpy"):
+            from srb.transport.rclpy_transport import RclpyTransport
+
+            if "fast" in RclpyTransport.middleware():
+                return "cyclone"
+        return self.choice
+
     def close(self) -> None:
         for transport in (self._cyclone, self._rclpy):
             if transport:
