@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +43,14 @@ class Fault(NamedTuple):
     ballast_mb: int = 0
 
 
+class Delays(NamedTuple):
+    """From the fault. They differ where a command was on its way when the loop froze."""
+
+    first_stop_s: float
+    last_stop_s: float
+    """To the stop that no motion follows."""
+
+
 FAULTS = {
     "kill": Fault("SIGKILL", 300, 0.0, signal.SIGKILL),
     "kill-500mb": Fault("SIGKILL, 500 MB resident", 30, 0.0, signal.SIGKILL, 500),
@@ -57,6 +65,7 @@ FAULTS = {
     "guard": Fault("The guard's death", 30, PERIOD_S),
     "disk": Fault("A full disk", 30, PERIOD_S),
     "sigstop": Fault("SIGSTOP", 300, default_silence_s(PERIOD_S), signal.SIGSTOP),
+    "flood": Fault("SIGSTOP amid a flood of commands", 30, default_silence_s(PERIOD_S), signal.SIGSTOP),
     "hang": Fault("A hung policy", 30, default_silence_s(PERIOD_S), signal.SIGUSR1),
     "silent": Fault("An input goes silent", 300, MIN_HOLD_AGE_S + PERIOD_S),
     "frozen": Fault("An input repeats one stamp", 30, MIN_HOLD_AGE_S + PERIOD_S),
@@ -121,29 +130,29 @@ class Lane:
         loop.process.send_signal(signal.SIGCONT)  # A loop that wakes up must not drive on.
         return float((self.project / "hung_at").read_text()) if name == "hang" else at
 
-    def stop_delay_s(self, fault_at: float) -> float:
+    def delays(self, fault_at: float) -> Delays:
         commands = self.robot.commands()
-        moving = [index for index, command in enumerate(commands) if command.moves]
-        if not moving or moving[-1] == len(commands) - 1:
+        stops = [after.time for before, after in pairwise(commands) if before.moves and not after.moves]
+        if not stops or commands[-1].moves:
             print(f"No stop on domain {self.env['ROS_DOMAIN_ID']}.", file=sys.stderr)
-            return np.inf
-        if commands[moving[-1] + 1].time < fault_at:
+            return Delays(np.inf, np.inf)
+        if stops[-1] < fault_at:
             raise BenchmarkError("The robot had stopped before the fault.")
-        return commands[moving[-1] + 1].time - fault_at
+        return Delays(next(at for at in stops if at >= fault_at) - fault_at, stops[-1] - fault_at)
 
 
 def _path(env: harness.Environment) -> str:
     return os.pathsep.join(filter(None, [str(harness.ROOT), env.get("PYTHONPATH")]))
 
 
-def fatal_trials(name: str, count: int, lanes: list[Lane]) -> Iterator[float]:
-    def finish(lane: Lane, loop: Child, tree: list[psutil.Process], fault_at: float) -> float:
+def fatal_trials(name: str, count: int, lanes: list[Lane]) -> Iterator[Delays]:
+    def finish(lane: Lane, loop: Child, tree: list[psutil.Process], fault_at: float) -> Delays:
         with loop:
             while any(_lives(process) for process in tree):
                 if time.monotonic() > fault_at + 15.0:
                     raise loop.failure("or its guard is still there")
                 time.sleep(0.01)
-        return lane.stop_delay_s(fault_at)
+        return lane.delays(fault_at)
 
     ending = None
     for _, lane in zip(range(count), cycle(lanes)):
@@ -167,13 +176,13 @@ def _lives(process: psutil.Process) -> bool:
         return False
 
 
-def input_trials(name: str, count: int, lane: Lane) -> Iterator[float]:
+def input_trials(name: str, count: int, lane: Lane) -> Iterator[Delays]:
     """The input returns before its second age, so one loop serves every trial."""
     with lane.start(name) as loop:
         for _ in range(count):
             fault_at = lane.robot.set_mode("silent" if name == "silent" else "frozen")
             time.sleep(0.3)
-            yield lane.stop_delay_s(fault_at)
+            yield lane.delays(fault_at)
             lane.robot.forget()
             lane.robot.set_mode("normal")
             if lane.robot.wait_for_motion(5.0) is None:
@@ -181,7 +190,8 @@ def input_trials(name: str, count: int, lane: Lane) -> Iterator[float]:
             time.sleep(random.uniform(0.06, 0.16))
 
 
-def row(fault: Fault, delays_s: list[float]) -> dict[str, str]:
+def row(fault: Fault, trials: list[Delays]) -> dict[str, str]:
+    first_stops_s, delays_s = np.transpose(trials)
     median, p99, worst = 1e3 * np.percentile(delays_s, (50, 99, 100), method="inverted_cdf")
     goal = 1e3 * (fault.allowed_s + SLACK_S)
     return {
@@ -190,6 +200,7 @@ def row(fault: Fault, delays_s: list[float]) -> dict[str, str]:
         "Median": f"{median:.1f} ms",
         "p99": f"{p99:.1f} ms",
         "Worst": f"{worst:.1f} ms",
+        "Worst first stop": f"{1e3 * first_stops_s.max():.1f} ms",
         "p99 goal": f"{goal:.0f} ms: {'met' if p99 <= goal else '**missed**'}",
     }
 
@@ -217,11 +228,11 @@ def main() -> None:
         for name in args.only:
             count = args.trials or FAULTS[name].trials
             on_input = name in ("silent", "frozen")
-            delays_s = list(
+            trials = list(
                 input_trials(name, count, lanes[0]) if on_input else fatal_trials(name, count, lanes)
             )
-            all_stopped &= bool(np.isfinite(delays_s).all())
-            rows.append(row(FAULTS[name], delays_s))
+            all_stopped &= bool(np.isfinite(trials).all())
+            rows.append(row(FAULTS[name], trials))
             print(*rows[-1].values(), sep="; ", file=sys.stderr)
     print(f"{harness.machine()}. {RATE_HZ} Hz, over loopback.\n\n{harness.markdown_table(rows)}")
     print(f"\nRestarts of the robot between trials: {sum(lane.restarts for lane in lanes)}.")

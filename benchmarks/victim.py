@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from srb.cli.main import main
+from srb.hardware.rig import Rig
 from srb.policies.onnx_policy import OnnxPolicy
 
 
@@ -27,7 +28,22 @@ def sabotage(fault: str) -> None:
     signal.signal(signal.SIGUSR1, lambda *_: setattr(OnnxPolicy, "act", faulty))
 
 
+def flood() -> None:
+    """Repeat each command for most of a period, so that a freeze is likely to land inside the middleware."""
+    once = Rig.write
+
+    def repeatedly(rig: Rig, command: Sequence[float], robot_time: float) -> None:
+        until = time.monotonic() + 0.015
+        while time.monotonic() < until:
+            once(rig, command, robot_time)
+            time.sleep(2e-5)
+
+    Rig.write = repeatedly
+
+
 if __name__ == "__main__":
-    sabotage(sys.argv.pop(1))
+    sabotage(fault := sys.argv.pop(1))
+    if fault == "flood":
+        flood()
     ballast = b"x" * (int(sys.argv.pop(1)) << 20)
     main()

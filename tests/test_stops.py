@@ -62,6 +62,18 @@ def test_the_guard_stops_the_robot_when_the_loop_dies(driving, rover, number, tr
     assert rover.commands()[-5:] == [(0.0, 0.0)] * 5
 
 
+def test_the_guard_shares_no_fast_dds_memory_with_the_loop(driving):
+    loop, guard = driving()
+
+    def segments(process):
+        return [part.path for part in process.memory_maps() if part.path.startswith("/dev/shm/fast")]
+
+    assert segments(loop)
+    assert not segments(guard)
+    loop.terminate()
+    assert "SHM" not in loop.communicate()[1]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_to_the_whole_group_and_the_guard(driving, rover, number):
     """Field fault 18."""

@@ -85,12 +85,6 @@ def test_our_own_tf_type_is_the_standard_one():
     assert tf_struct().__idl__.get_type_id() == standard_struct(ros.TF).__idl__.get_type_id()
 
 
-@pytest.mark.parametrize(("discovery", "choice"), [("LOCALHOST", "cyclone"), ("SUBNET", "auto")])
-def test_the_guard_keeps_off_fast_dds_where_its_shared_memory_is_forced(monkeypatch, discovery, choice):
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", discovery)
-    assert Bus("test").choice_for_guard() == choice
-
-
 def test_a_mix_is_refused_under_a_middleware_that_is_not_dds(monkeypatch):
     monkeypatch.setattr(
         "srb.transport.rclpy_transport.get_rmw_implementation_identifier", lambda: "rmw_zenoh_cpp"

@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ class OnnxPolicy:
         self._binding = session.io_binding()
         self._binding.bind_input(inputs[0].name, *_location(self._input))
         self._binding.bind_output(outputs[0].name, *_location(output))
-        self._run = session.run_with_iobinding
+        # Past the Python wrapper, whose checks for GPUs cost as much as a small network does.
+        self._run = partial(session._sess.run_with_iobinding, self._binding._iobinding, None)
         try:
             self.act([0.0] * contract.observation_size)
         except Exception as error:
@@ -58,7 +60,7 @@ class OnnxPolicy:
 
     def act(self, observation: Sequence[float]) -> list[float]:
         self._fill(self._input, 0, *observation)
-        self._run(self._binding)
+        self._run()
         action: list[float] = self._output.tolist()
         return action
 

@@ -63,7 +63,7 @@ class Robot:
                 lifeline_descriptor=self._lifeline.descriptor,
                 stops=tuple(self.rig.stops),
                 silence_s=self._silence_s,
-                transport=self.bus.choice_for_guard(),
+                transport=self.bus.choice,
                 interface=self.bus.interface,
                 heartbeat_topic=safety.heartbeat_topic,
                 must_be_heard=self._must_be_heard,

@@ -29,9 +29,7 @@ class Guard:
         self._lifeline, self._on_death = lifeline, on_death
         self._answered, self._holding = threading.Event(), threading.Event()
         self._ready = self._stopping = self._closing = False
-        # Fast DDS's shared memory has locks that a frozen or killed loop could be holding.
-        environment = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4", **os.environ, **_LEAN}
-        self.process = start_child("srb.safety.guard_process", environment, [lifeline.descriptor])
+        self.process = start_child("srb.safety.guard_process", os.environ | _LEAN, [lifeline.descriptor])
         self._tell(pickle.dumps(orders))
         self._keeper = threading.Thread(target=self._keep, name="srb-guard", daemon=True)
         self._keeper.start()

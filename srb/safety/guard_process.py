@@ -125,11 +125,14 @@ def main() -> None:
     # It ends when the loop does. A signal meant for both must not take the guard first.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)
-    answers = os.dup(1)
-    os.dup2(2, 1)  # What a middleware prints must reach neither our answers nor the loop's `--json`.
+    # Fast DDS complains that it has no shared memory. Whatever else a middleware prints, the loop's does too.
+    answers, sys.stderr = os.dup(1), os.fdopen(os.dup(2), "w", buffering=1)
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     requests = sys.stdin.buffer
     orders: Orders = pickle.load(requests)
-    bus = Bus("real_guard", orders.transport, orders.interface)
+    # Shared memory has locks, which a frozen or killed loop could be holding.
+    bus = Bus("real_guard", orders.transport, orders.interface, shared_memory=False)
     for stop in orders.stops:
         bus.transport(stop.topic)  # Discovery runs while the loop makes its checks.
     if requests.read(1) != ARM or not (watchman := Watchman(orders, bus)).wait_until_heard():

@@ -20,7 +20,9 @@ _DDS_MIDDLEWARES = ("fastrtps", "fastdds", "cyclonedds", "connext", "gurumdds")
 class Bus:
     """rclpy carries services and every topic whose message package is installed; Cyclone DDS the rest."""
 
-    def __init__(self, node_name: str, choice: str = "auto", interface: str | None = None) -> None:
+    def __init__(
+        self, node_name: str, choice: str = "auto", interface: str | None = None, shared_memory: bool = True
+    ) -> None:
         if choice not in TRANSPORTS:
             raise unknown("transport", choice, TRANSPORTS)
         if choice == "rclpy":
@@ -29,7 +31,7 @@ class Bus:
         self.network = Network.from_environment()
         self.carriers: dict[str, str] = {}
         """The transport of each topic and service that was opened."""
-        self._node_name = node_name
+        self._node_name, self._shared_memory = node_name, shared_memory
         self._rclpy: RclpyTransport | None = None
         self._cyclone: Transport | None = None
 
@@ -59,20 +61,6 @@ class Bus:
         self.carriers[topic.name] = transport.name
         return transport
 
-    def choice_for_guard(self) -> str:
-        """A transport that a frozen or killed loop cannot block.
-
-        Fast DDS's shared memory has locks that the loop may be holding. The guard turns it off, but ROS
-        forces it back on when discovery keeps to localhost.
-        """
-        local = self.choice == "auto" and self.network.discovery == "LOCALHOST"
-        if local and find_spec("cyclonedds") and self._rclpy_has("rclpy"):
-            from srb.transport.rclpy_transport import RclpyTransport
-
-            if "fast" in RclpyTransport.middleware():
-                return "cyclone"
-        return self.choice
-
     def close(self) -> None:
         for transport in (self._cyclone, self._rclpy):
             if transport:
@@ -82,7 +70,7 @@ class Bus:
     def _rclpy_has(self, package: str) -> bool:
         if self.choice == "cyclone" or not (find_spec("rclpy") and find_spec(package)):
             return False
-        if middleware := os.environ.get("RMW_IMPLEMENTATION"):
+        if not self._rclpy and (middleware := os.environ.get("RMW_IMPLEMENTATION")):
             try:
                 ctypes.CDLL(f"lib{middleware}.so")  # Where this fails, importing rclpy ends the process.
             except OSError:
@@ -95,7 +83,7 @@ class Bus:
     def _open_rclpy(self) -> "RclpyTransport":
         from srb.transport.rclpy_transport import RclpyTransport
 
-        self._rclpy = self._rclpy or RclpyTransport(self._node_name, self.network)
+        self._rclpy = self._rclpy or RclpyTransport(self._node_name, self.network, self._shared_memory)
         return self._rclpy
 
     def _open_cyclone(self, topic: Topic, package: str) -> Transport:

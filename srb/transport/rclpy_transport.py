@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from srb.transport.network import Network
 from srb.transport.seam import NAMESPACE, Endpoint, Topic
+from srb.transport.shared_memory import no_shared_memory
 
 
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -100,11 +101,11 @@ class _Writer:
 class RclpyTransport:
     name = "rclpy"
 
-    def __init__(self, node_name: str, network: Network) -> None:
+    def __init__(self, node_name: str, network: Network, shared_memory: bool) -> None:
         # A context of our own installs no signal handlers; rclpy's would close it before the stop is sent.
         self._context = Context()
         self._context.init(args=[], domain_id=network.domain, initialize_logging=False)
-        with _our_fastdds_profile():
+        with _our_fastdds_profile(), nullcontext() if shared_memory else no_shared_memory():
             self._node = Node(
                 node_name,
                 namespace=NAMESPACE,
