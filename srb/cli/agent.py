@@ -7,7 +7,8 @@ import typer
 from typer import Option
 
 from srb.cli import options as o
-from srb.cli.output import describe_run, report
+from srb.cli.descriptions import describe_run
+from srb.cli.output import report
 
 app = o.group("Train and evaluate in simulation.")
 

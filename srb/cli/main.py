@@ -4,13 +4,14 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from srb import __version__
-from srb.cli import agent, options, real_agent
+from srb.cli import agent, options, real_agent, validation
 from srb.cli.output import Finished
 from srb.settings.errors import Exit, Verdict
 
@@ -53,6 +54,16 @@ def spread_lists(words: Sequence[str]) -> list[str]:
     return spread
 
 
+def fill_resume(words: Sequence[str]) -> list[str]:
+    """A bare `--resume` means the latest run. Typer has no option whose value can be left out."""
+    return [
+        "--resume=latest"
+        if word == "--resume" and (after.startswith("-") or ("=" in after and not os.path.exists(after)))
+        else word
+        for word, after in pairwise([*words, "-"])
+    ]
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no work for them.
     handler = logging.StreamHandler()
@@ -63,9 +74,9 @@ def main() -> None:
     log.propagate = False
     words = sys.argv[1:]
     try:
-        app(spread_lists(words), prog_name="srb")
+        app(spread_lists(fill_resume(words)), prog_name="srb")
     except Finished as finished:
         sys.exit(finished.code)
     except SystemExit as usage:
-        gives_verdict = len(words) > 1 and words[1] in real_agent.VERDICT_COMMANDS
+        gives_verdict = len(words) > 1 and words[1] in validation.VERDICT_COMMANDS
         sys.exit(Verdict.INVALID if usage.code == Exit.BAD_INPUT and gives_verdict else usage.code)

@@ -41,6 +41,7 @@ Logdir = Annotated[Path, Option("--logdir", "--logs", metavar="DIR", help="Where
 Model = Annotated[
     str | None, Option(metavar="PATH|NAME", help="An artifact folder, an .onnx file or a shipped model.")
 ]
-Spec = Annotated[str, Option(metavar="PATH|NAME", help="A spec file, or the name of one in specs/.")]
-Checkpoint = Annotated[str | None, Option(metavar="PATH|NAME", help="A model in place of the spec's.")]
-StorageRoot = Annotated[Path | None, Option(metavar="DIR", help="Where runs go, in place of the spec's.")]
+TWIN_KEYS = (
+    "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.noise_m, twin.noise_rad, "
+    "twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s."
+)

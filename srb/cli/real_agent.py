@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from srb.cli import options as o
-from srb.cli.output import Finished, describe_checkup, describe_run, describe_summary, errors_as, report
-from srb.settings.errors import Exit, Verdict
+from srb.cli import validation
+from srb.cli.descriptions import describe_checkup, describe_run
+from srb.cli.output import Finished, errors_as, report
+from srb.settings.errors import Exit
 
 app = o.group("Run on a robot, or on its twin.")
-
-VERDICT_COMMANDS = ("validate", "rehearse", "rebuild-summary", "replay-twin")
 
 
 @app.command("sim2real_gen", hidden=True)
@@ -100,72 +100,10 @@ def doctor(
     report(lambda: doctor(env, robot), describe_checkup, json)
 
 
-TWIN_KEYS = (
-    "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.noise_m, twin.noise_rad, "
-    "twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s."
-)
+app.add_typer(validation.app)
 
 
-@app.command("rehearse", help="Validate against a twin that it starts itself.", epilog=TWIN_KEYS)
-@app.command("validate", help="Run a spec on the robot, and give a verdict.")
-def validate(
-    context: typer.Context,
-    spec: o.Spec,
-    overrides: o.Overrides = None,
-    checkpoint: o.Checkpoint = None,
-    episodes: o.Episodes = None,
-    storage_root: o.StorageRoot = None,
-    hardware: o.Hardware = None,
-    profile: o.Profile = None,
-    speed_scale: o.SpeedScale = 1.0,
-    sync: o.Sync = False,
-    transport: o.Transport = "auto",
-    yes: o.Yes = False,
-    json: o.Json = False,
-) -> None:
-    from srb.workflows.options import RobotOptions
-    from srb.workflows.validate import SpecChoice, validate
-
-    choice = SpecChoice(spec, checkpoint, episodes, storage_root)
-    robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
-    if context.info_name == "rehearse":
-        from srb.workflows.rehearse import rehearse
-
-        report(lambda: rehearse(choice, robot), describe_summary, json, Verdict.INVALID)
-    else:
-        report(lambda: validate(choice, robot), describe_summary, json, Verdict.INVALID)
-
-
-@app.command()
-def rebuild_summary(
-    session_dir: Annotated[Path, Argument(help="The run's folder.")], json: o.Json = False
-) -> None:
-    """Score a run again from its spec and its log."""
-    from srb.workflows.validate import rebuild_summary
-
-    report(lambda: rebuild_summary(session_dir), describe_summary, json, Verdict.INVALID)
-
-
-@app.command()
-def replay_twin(
-    session: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
-    baseline: Annotated[
-        Path | None, Option(metavar="FILE", help="A simulated run; by default the folder's own.")
-    ] = None,
-    save: Annotated[
-        Path | None, Option(metavar="FILE.rrd", help="Write the replay, and open no viewer.")
-    ] = None,
-) -> None:
-    """Show the real and the simulated rover in 3-D."""
-    from srb.workflows.replay import replay_twin
-
-    with errors_as(Verdict.INVALID):
-        replay_twin(session, baseline, save)
-    if save:
-        print(f"Replay: {save}")
-
-
-@app.command(epilog=TWIN_KEYS)
+@app.command(epilog=o.TWIN_KEYS)
 def twin(
     overrides: o.Overrides = None,
     env: o.Env = "waypoint_navigation",

@@ -75,10 +75,12 @@ class Profile(Settings):
     safety: SafetySettings = Field(default_factory=SafetySettings)
 
 
-def load_profile(name: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Profile:
-    """The named profile, or the defaults, under the `hardware.*` and `safety.*` of `overrides`."""
-    data: dict[str, Any] = {}
-    if name is not None:
+def load_profile(
+    name: str | Path | dict[str, Any] | None = None, overrides: Mapping[str, Any] | None = None
+) -> Profile:
+    """A profile by name, as data, or the defaults, under the `hardware.*` and `safety.*` of `overrides`."""
+    data = name if isinstance(name, dict) else {}
+    if isinstance(name, str | Path):
         path = find_yaml("profile", name)
         data = read_yaml(path)
         _checked(data, str(path))  # Alone first, so that an error names the file that it is in.

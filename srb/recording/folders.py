@@ -1,5 +1,8 @@
 """A new folder for each run."""
 
+import os
+import platform
+from contextlib import suppress
 from datetime import datetime, timezone
 from importlib import metadata
 from itertools import count
@@ -27,5 +30,15 @@ def new_run_folder(parent: Path) -> Path:
     return folder.resolve()
 
 
+def utc_stamp() -> str:
+    """In the form of SRB's history, which sorts by age."""
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H-%M-%SZ")
+
+
 def versions(*packages: str) -> dict[str, str]:
-    return {package: metadata.version(package) for package in ("srb-real", *packages)}
+    """Also of what every run depends on, as far as pip installed it."""
+    found = {"python": platform.python_version()}
+    for package in ("srb-real", "numpy", "onnxruntime", "cyclonedds", "ros-rclpy", *packages):
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found | ({"ros": os.environ["ROS_DISTRO"]} if "ROS_DISTRO" in os.environ else {})

@@ -1,115 +1,125 @@
-"""Rerun recordings: one made from a run's log, and two merged for a replay."""
+"""Draws a run's log in Rerun."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rerun as rr
+import rerun.blueprint as rrb
 
-from srb.recording.rerun_scene import APP_ID, TIMELINE, draw_models, layout
-from srb.recording.run_log import read_log
-from srb.settings.errors import UserError
+from srb.recording.rerun_scene import TIMELINE, draw_models, layout
+from srb.recording.run_log import Record
+from srb.recording.tally import SUCCESS
+from srb.recording.tracks import FRAMES, Array, Track, channel_units
 from srb.settings.files import replacing
 
-_CHUNK_STEPS = 5000
-_TRAIL_SPACING_M = 0.01
+APP_ID = "srb-validation"
+FORMAT_VERSION = 1
+GAP_S = 0.5
+"""Between episodes."""
+_MOST_TRAIL_POINTS = 2000
 
 
 @contextmanager
-def _recording(path: Path, name: str, sides: Sequence[str]) -> Iterator[rr.RecordingStream]:
+def recording(path: Path, app_id: str, name: str, blueprint: rrb.Blueprint) -> Iterator[rr.RecordingStream]:
     with replacing(path) as partial:
-        stream = rr.RecordingStream(APP_ID, recording_id=name)
-        stream.save(partial, default_blueprint=layout(sides))
+        stream = rr.RecordingStream(app_id, recording_id=name)
+        stream.save(partial, default_blueprint=blueprint)
         try:
             yield stream
-            for side in sides:
-                draw_models(stream, side)
             stream.flush()
         finally:
             stream.disconnect()
 
 
-def write_recording(folder: Path, path: Path, side: str) -> None:
-    """Episode k starts at k times the time limit, so two runs line up however their episodes end."""
-    with _recording(path, folder.name if side == "real" else f"{folder.name}-sim", [side]) as stream:
-        records = read_log(folder)
-        header = next(records)
-        episode = None
-        for record in records:
-            if record.get("event") == "episode_start":
-                if episode:
-                    episode.finish()
-                episode = _Episode(stream, side, record["ep"] * header["episode_s"], header)
-                episode.add_poses(0.0, record["poses"])
-            elif episode and "obs" in record:
-                episode.add_step(record)
-        if episode:
-            episode.finish()
+class Side:
+    """Draws the episodes of one robot: "real", solid, or "sim", a ghost."""
 
+    def __init__(self, stream: rr.RecordingStream, name: str, channels: Iterable[str]) -> None:
+        self._stream, self._name, self._channels = stream, name, list(channels)
+        self._steps, self.end_s = 0, -GAP_S
+        draw_models(stream, name, self._channels)
+        stream.log(f"{name}/format", rr.Scalars(FORMAT_VERSION), static=True)
 
-class _Episode:
-    def __init__(self, stream: rr.RecordingStream, side: str, start_s: float, header: dict[str, Any]) -> None:
-        self._stream, self._side, self._start_s = stream, side, start_s
-        self._channels = [name for term in header["contract"]["actions"] for name in term["channels"]]
-        self._columns: dict[str, list[tuple[float, Any]]] = {}
-        self._trails: dict[str, list[Sequence[float]]] = {}
+    def begin(self, ep: int, start_s: float) -> None:
+        self._start_s = self.end_s = start_s
+        self._trails = {frame: np.empty((0, 3)) for frame in FRAMES}
+        self._trail_stride = 1
+        self.note("episode", ep)
 
-    def add_poses(self, time_s: float, poses: Mapping[str, Sequence[float]]) -> None:
-        for frame in poses.keys() & {"robot", "target"}:
-            self._add(frame, time_s, poses[frame])
-            trail, point = self._trails.setdefault(frame, []), poses[frame][:3]
-            if not trail or math.dist(trail[-1], point) > _TRAIL_SPACING_M:
-                trail.append(point)
-        if poses.keys() >= {"robot", "target"}:
-            self._add("plots/distance", time_s, math.dist(poses["robot"][:2], poses["target"][:2]))
+    def hide(self) -> None:
+        """For an episode that this side does not have."""
+        for frame in FRAMES:
+            self._stream.log(f"{self._name}/{frame}", rr.Transform3D(scale=0.0))
+            self._stream.log(f"{self._name}/trails/{frame}", rr.LineStrips3D([]))
 
-    def add_step(self, record: dict[str, Any]) -> None:
-        self.add_poses(record["t"], record["poses"])
-        self._add("plots/rew", record["t"], record["rew"])
-        for channel, value in zip(self._channels, record["sent"] or record["wanted"], strict=True):
-            self._add(f"plots/{channel}", record["t"], value)
-
-    def finish(self) -> None:
-        for entity in list(self._columns):
-            self._send(entity)
+    def note(self, entity: str, value: float) -> None:
+        """One number about this episode."""
         self._stream.set_time(TIMELINE, duration=self._start_s)
-        for frame, trail in self._trails.items():
-            self._stream.log(f"{self._side}/trails/{frame}", rr.LineStrips3D([trail]))
+        self._stream.log(f"{self._name}/{entity}", rr.Scalars(value))
 
-    def _add(self, entity: str, time_s: float, value: Any) -> None:
-        rows = self._columns.setdefault(entity, [])
-        rows.append((self._start_s + time_s, value))
-        if len(rows) >= _CHUNK_STEPS:
-            self._send(entity)
-
-    def _send(self, entity: str) -> None:
-        times, values = map(np.array, zip(*self._columns.pop(entity), strict=True))
-        if values.ndim == 1:
-            columns = rr.Scalars.columns(scalars=values)
-        else:
-            columns = rr.Transform3D.columns(translation=values[:, :3], quaternion=values[:, 3:])
-        self._stream.send_columns(
-            f"{self._side}/{entity}", [rr.TimeColumn(TIMELINE, duration=times)], columns
-        )
-
-
-def merge_recordings(sources: Mapping[str, Path], path: Path, name: str) -> None:
-    """`sources` gives the file to show as each side, whichever side it was recorded as."""
-    with _recording(path, name, list(sources)) as stream:
-        for side, source in sources.items():
-            chunks = 0
-            try:
-                for chunk in rr.chunk.RrdReader(source).stream():
-                    recorded_as, _, rest = chunk.entity_path.lstrip("/").partition("/")
-                    if recorded_as in ("real", "sim") and not chunk.is_static:
-                        stream.send_chunks([chunk.with_entity_path(f"/{side}/{rest}")])
-                        chunks += 1
-            except (ValueError, RuntimeError) as error:
-                raise UserError(f"{source} is not a Rerun recording that can be read ({error}).") from None
-            if not chunks:
-                raise UserError(
-                    f"{source} holds no rollout. Give one that `validate`, `rehearse` or `agent eval` wrote."
+    def add(self, track: Track) -> None:
+        columns, self.end_s = track.columns, self._start_s + float(track.t[-1])
+        clock = rr.TimeColumn(TIMELINE, duration=self._start_s + track.t)
+        # SRB's own two series also go on its time line, which counts steps.
+        counts = self._steps - 1 + np.cumsum(track.t > 0)
+        self._steps, both = int(counts[-1]) + 1, [clock, rr.TimeColumn("real", sequence=counts.clip(0))]
+        for entity, name in (("rew", "rew"), ("act/cmd", "act_norm")):
+            if name in columns:
+                self._stream.send_columns(
+                    f"{self._name}/{entity}", both, rr.Scalars.columns(scalars=columns[name])
                 )
+        if (commands := columns.get("sent", columns.get("wanted"))) is not None:
+            for channel, values in zip(self._channels, commands.T, strict=False):
+                self.plot(f"{self._name}/sent/{channel}", track.t, values)
+        if track.has_poses:
+            offsets = columns["robot"][:, :2] - columns["target"][:, :2]
+            self.plot(f"{self._name}/distance", track.t, np.hypot(*offsets.T))
+            for frame in FRAMES:
+                poses = rr.Transform3D.columns(
+                    translation=columns[frame][:, :3], quaternion=columns[frame][:, 3:]
+                )
+                self._stream.send_columns(f"{self._name}/{frame}", [clock], poses)
+            self._extend_trails(track)
+
+    def plot(self, entity: str, t: Array, values: Array) -> None:
+        clock = rr.TimeColumn(TIMELINE, duration=self._start_s + t)
+        self._stream.send_columns(entity, [clock], rr.Scalars.columns(scalars=values))
+
+    def _extend_trails(self, track: Track) -> None:
+        trails = {
+            frame: np.concatenate([trail, track.columns[frame][:: self._trail_stride, :3]])
+            for frame, trail in self._trails.items()
+        }
+        while len(trails["robot"]) > _MOST_TRAIL_POINTS:
+            trails = {frame: trail[::2] for frame, trail in trails.items()}
+            self._trail_stride *= 2
+        self._trails = trails
+        self._stream.set_time(TIMELINE, duration=self._start_s)
+        for frame, trail in trails.items():
+            self._stream.log(f"{self._name}/trails/{frame}", rr.LineStrips3D([trail]))
+
+
+def draw_log(side: Side, items: Iterable[Record | Track]) -> None:
+    for item in items:
+        if isinstance(item, Track):
+            side.add(item)
+        elif item["event"] == "episode_start":
+            side.begin(item["ep"], side.end_s + GAP_S)
+        elif item["event"] in ("episode_end", "judgement"):
+            for name, value in {SUCCESS: item["success"], **item.get("ep_metrics", {})}.items():
+                if value is not None:
+                    side.note(f"metrics/{rr.escape_entity_path_part(name)}", float(value))
+
+
+def identity(header: Record, side: str) -> tuple[str, str]:
+    """The application and the recording id."""
+    app_id = header["spec"]["rerun"]["app_id"] if "spec" in header else APP_ID
+    return app_id, header["session_id"] + ("" if side == "real" else "-sim")
+
+
+def write_rollout(path: Path, side: str, header: Record, items: Iterable[Record | Track]) -> None:
+    channels = channel_units(header)
+    with recording(path, *identity(header, side), layout([side], channels)) as stream:
+        draw_log(Side(stream, side, channels), items)

@@ -1,23 +1,17 @@
 """How a rover and its target look in Rerun, and the layout of the viewer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import rerun as rr
 import rerun.blueprint as rrb
 
-APP_ID = "srb-validation"
 TIMELINE = "time"
 COLOURS = {"real": (255, 140, 0, 255), "sim": (70, 160, 255, 110)}
 TARGET_COLOURS = {"real": (60, 220, 120, 255), "sim": (70, 160, 255, 110)}
-PLOTS = {
-    "distance": "Distance to target (m)",
-    "linear": "Command (m/s)",
-    "angular": "Command (rad/s)",
-    "rew": "Reward",
-}
+DIFFERENCES = {"position": "Real to simulated (m)", "heading": "Real minus simulated heading (°)"}
 
 
-def draw_models(stream: rr.RecordingStream, side: str) -> None:
+def draw_models(stream: rr.RecordingStream, side: str, channels: Sequence[str]) -> None:
     """`side` is "real", drawn solid, or "sim", drawn as a ghost."""
     colour, fill = COLOURS[side], "solid" if side == "real" else "transparentfillmajorwireframe"
     line_m = 0.005 if side == "real" else 0.003  # Where the two coincide, the real one shows.
@@ -45,8 +39,8 @@ def draw_models(stream: rr.RecordingStream, side: str) -> None:
     }
     for path, part in parts.items():
         stream.log(f"{side}/{path}", part, static=True)
-    for name in PLOTS:
-        stream.log(f"{side}/plots/{name}", rr.SeriesLines(colors=[colour[:3]], names=[side]), static=True)
+    for name in ("distance", "rew", *(f"sent/{channel}" for channel in channels)):
+        stream.log(f"{side}/{name}", rr.SeriesLines(colors=[colour[:3]], names=[side]), static=True)
     for frame, colours in (("robot", COLOURS), ("target", TARGET_COLOURS)):
         stream.log(
             f"{side}/trails/{frame}",
@@ -56,16 +50,30 @@ def draw_models(stream: rr.RecordingStream, side: str) -> None:
     stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
 
 
-def layout(sides: Sequence[str]) -> rrb.Blueprint:
+def layout(
+    sides: Sequence[str], channels: Mapping[str, str], bounds: tuple[Sequence[float], float] | None = None
+) -> rrb.Blueprint:
+    """`channels` gives each command's unit. `bounds` are the centre and the radius of what to look at."""
+
+    def plot(title: str, name: str, owners: Sequence[str] = sides) -> rrb.TimeSeriesView:
+        return rrb.TimeSeriesView(name=title, contents=[f"/{owner}/{name}" for owner in owners])
+
     plots = [
-        rrb.TimeSeriesView(name=title, contents=[f"/{side}/plots/{name}" for side in sides])
-        for name, title in PLOTS.items()
+        plot("Distance to target (m)", "distance"),
+        *(plot(f"Sent: {name} ({unit})", f"sent/{name}") for name, unit in channels.items()),
+        plot("Reward", "rew"),
     ]
+    (x, y, z), radius_m = bounds or ((0.0, 0.0, 0.0), 1.0)
+    eye = rrb.EyeControls3D(
+        position=(x, y - 1.5 * radius_m, z + 1.5 * radius_m), look_target=(x, y, z), eye_up=(0.0, 0.0, 1.0)
+    )
     title = "Real (solid) and simulated (ghost)" if len(sides) > 1 else sides[0].capitalize()
-    eye = rrb.EyeControls3D(position=(0.0, -2.0, 1.7), look_target=(0.0, 0.0, 0.0), eye_up=(0.0, 0.0, 1.0))
-    scene = rrb.Spatial3DView(name=title, eye_controls=eye)
+    scene: rrb.View | rrb.Container = rrb.Spatial3DView(name=title, eye_controls=eye)
+    if len(sides) > 1:
+        differences = [plot(title, name, ["difference"]) for name, title in DIFFERENCES.items()]
+        scene = rrb.Vertical(scene, rrb.Horizontal(*differences), row_shares=[3, 1])
     return rrb.Blueprint(
-        rrb.Horizontal(scene, rrb.Vertical(*plots), column_shares=[3, 2]),
+        rrb.Horizontal(scene, rrb.Vertical(*plots), column_shares=[2, 1]),
         rrb.TimePanel(timeline=TIMELINE, state="collapsed"),
         collapse_panels=True,
     )

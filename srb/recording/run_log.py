@@ -1,8 +1,11 @@
-"""`episodes.jsonl`: the one record of a run, appended as it goes. docs/validation.md gives its format."""
+"""`episodes.jsonl`: the one record of a run, appended as it goes. docs/run-files.md gives its format."""
 
+import fcntl
+import mmap
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from io import FileIO
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -18,24 +21,31 @@ HANDOVER_S = 0.2
 SPACE_CHECK_S = 0.01
 RESERVE_BYTES = 1 << 20
 """A disk with less room counts as full, so that the log can still say how the run ended."""
+SYNC_TIMEOUT_S = 5.0
+
+Record = dict[str, Any]
 
 
 class RunLog:
-    """The loop never waits for the disk: another thread writes. Either may call `on_failure`."""
+    """The loop never waits for the disk: another thread writes. Either may call `on_failure`.
 
-    def __init__(self, folder: Path, on_failure: Callable[[Fault], None], **header: Any) -> None:
+    Where the folder has a log already, this goes on with it.
+    """
+
+    def __init__(self, folder: Path, on_failure: Callable[[Fault], None], header: Mapping[str, Any]) -> None:
         self.path = folder / LOG_NAME
-        self._file = self.path.open("xb", buffering=0)
+        self._file = claim_log(folder)
+        resumes = _mend_last_line(self._file)
         self._on_failure = on_failure
-        self._records: list[dict[str, Any]] = []
+        self._records: list[Record] = []
         self._descriptor = self._file.fileno()
         self._handover_at = self._space_check_at = 0.0
-        self._batches: SimpleQueue[list[dict[str, Any]] | None] = SimpleQueue()
+        self._batches: SimpleQueue[list[Record] | threading.Event | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._write_batches, name="srb-log", daemon=True)
         self._thread.start()
-        self.event("run_start", format_version=FORMAT_VERSION, **header)
+        self.event("run_resume" if resumes else "run_start", format_version=FORMAT_VERSION, **header)
 
-    def step(self, record: dict[str, Any], now: float) -> None:
+    def step(self, record: Record, now: float) -> None:
         self._records.append(record)
         if now >= self._space_check_at:
             self._space_check_at = now + SPACE_CHECK_S
@@ -50,8 +60,14 @@ class RunLog:
         self._records.append({"event": name, **fields})
         self._hand_over()
 
-    def close(self) -> None:
+    def sync(self) -> None:
+        """Wait until all so far is on the disk. Only for while the robot rests."""
         self._hand_over()
+        self._batches.put(synced := threading.Event())
+        synced.wait(SYNC_TIMEOUT_S)
+
+    def close(self) -> None:
+        self.sync()
         self._batches.put(None)
         self._thread.join()
         self._file.close()
@@ -62,42 +78,84 @@ class RunLog:
             self._batches.put(batch)
 
     def _write_batches(self) -> None:
-        descriptor = self._descriptor
+        # After a failure, a later line would turn a torn last one into damage in the middle.
+        failed = False
         while batch := self._batches.get():
-            data = b"\n".join([*map(orjson.dumps, batch), b""])
             try:
-                while data:
-                    data = data[os.write(descriptor, data) :]
-                if batch[-1].get("event") == "episode_end":
-                    os.fdatasync(descriptor)
+                if not failed:
+                    self._write(batch)
             except OSError as error:
-                # Write no more: a later line would turn a torn last one into damage in the middle.
+                failed = True
                 self._on_failure(Fault("disk_full", f"Cannot write {self.path}: {error.strerror}."))
-                return
+            if isinstance(batch, threading.Event):
+                batch.set()
+
+    def _write(self, batch: list[Record] | threading.Event) -> None:
+        if isinstance(batch, threading.Event):
+            os.fdatasync(self._descriptor)
+            return
+        data = b"\n".join([*map(orjson.dumps, batch), b""])
+        while data:
+            data = data[os.write(self._descriptor, data) :]
 
 
-def read_log(folder: Path) -> Iterator[dict[str, Any]]:
-    """The records in order, less a last line that a crash tore."""
-    path = folder / LOG_NAME
+def claim_log(folder: Path) -> FileIO:
+    """Open it for appending, which one process at a time may."""
+    file = (folder / LOG_NAME).open("a+b", buffering=0)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise UserError(f"The run in {folder} is still going on in another process.") from None
+    return file
+
+
+def _mend_last_line(file: FileIO) -> bool:
+    """Drop a torn last line, or end a whole one. False if the file is empty."""
+    if not os.fstat(file.fileno()).st_size:
+        return False
+    with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        start = data.rfind(b"\n", 0, -1) + 1
+        last = data[start:]
+    if parse_record(last) is None:
+        file.truncate(start)
+    elif not last.endswith(b"\n"):
+        file.write(b"\n")
+    return True
+
+
+def parse_record(line: bytes) -> Record | None:
+    try:
+        record = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    """The objects of a JSON Lines file, less a last line that a crash tore."""
     if not path.is_file():
-        raise UserError(f"{folder} has no {LOG_NAME}. Give the folder of one run, as `validate` printed it.")
+        raise UserError(f"{path.parent} has no {path.name}. Give the folder of one run, as it was printed.")
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            try:
-                record = orjson.loads(line)
-            except orjson.JSONDecodeError:
-                if not line.endswith(b"\n"):
-                    return
-                record = None
-            if not isinstance(record, dict):
+            if (record := parse_record(line)) is not None:
+                yield record
+            elif line.endswith(b"\n") and lines.read(1):
                 raise UserError(
                     f"{path}, line {number}: the record is damaged. Restore the file from a copy."
                 )
-            if number == 1 and (record.get("event"), record.get("format_version")) != (
-                "run_start",
-                FORMAT_VERSION,
-            ):
-                raise UserError(
-                    f"{path} is not a log of format {FORMAT_VERSION}. Open it with the program that wrote it."
-                )
-            yield record
+
+
+def read_log(folder: Path) -> Iterator[Record]:
+    """The first record is the header."""
+    path = folder / LOG_NAME
+    records = read_records(path)
+    header = next(records, None)
+    if header is None:
+        raise UserError(f"{path} is empty: that run ended before it began.")
+    if (header.get("event"), header.get("format_version")) != ("run_start", FORMAT_VERSION):
+        raise UserError(
+            f"{path} is not a log of format {FORMAT_VERSION}. Open it with the program that wrote it."
+        )
+    yield header
+    yield from records

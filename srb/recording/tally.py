@@ -1,40 +1,68 @@
-"""What a run's log adds up to."""
+"""What a run's log adds up to. Its size follows the episodes, not the steps."""
 
-from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from srb.recording.run_log import LOG_NAME, read_log
+from srb.recording.run_log import LOG_NAME, Record, read_log
 from srb.settings.errors import UserError
+
+SUCCESS = "success_rate"
+_MOST_RESTS = 500
+
+
+@dataclass
+class Attempt:
+    """An episode that began. After a kill it has no end, and a resumed run makes another of its number."""
+
+    ep: int
+    start_s: float
+    """On the run's time line, which has the attempts end to end."""
+    length_s: float = 0.0
+    steps: int = 0
+    ended: bool = False
 
 
 @dataclass
 class Tally:
-    header: dict[str, Any] = field(default_factory=dict)
-    episodes: list[dict[str, Any]] = field(default_factory=list)
-    """The `episode_end` records."""
-    faults: list[dict[str, Any]] = field(default_factory=list)
+    header: Record = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)
+    episodes: list[Record] = field(default_factory=list)
+    """Those that ended. `success` is None where nobody judged one."""
+    faults: list[Record] = field(default_factory=list)
+    """`resumed` marks those after which the run went on."""
+    rests: list[Record] = field(default_factory=list)
+    """The first holds and pauses."""
+    resumptions: list[Record] = field(default_factory=list)
     not_hardware: list[str] = field(default_factory=list)
     finished: bool = False
     """False where the log just ends, as after a kill."""
+    ended_at: str | None = None
     holds: int = 0
     steps: int = 0
     missed_periods: int = 0
-    intervals_s: "array[float]" = field(default_factory=lambda: array("f"))
+    intervals_us: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def length_s(self) -> float:
+        return self.attempts[-1].start_s + self.attempts[-1].length_s if self.attempts else 0.0
+
+    def values(self) -> dict[str, list[float]]:
+        """Each metric in each episode that has it. Among judged episodes, an unjudged one is a failure."""
+        values: dict[str, list[float]] = {}
+        if any(episode["success"] is not None for episode in self.episodes):
+            values[SUCCESS] = [float(bool(episode["success"])) for episode in self.episodes]
+        for episode in self.episodes:
+            for name, value in episode["ep_metrics"].items():
+                values.setdefault(name, []).append(value)
+        return values
 
     def metrics(self) -> dict[str, float]:
-        """Each metric's mean over the episodes that have it."""
-        values: dict[str, list[float]] = {}
-        for episode in self.episodes:
-            for name, value in {"success_rate": episode["success"], **episode["ep_metrics"]}.items():
-                values.setdefault(name, []).append(value)
-        return {
-            "n_episodes": len(self.episodes),
-            **{name: sum(found) / len(found) for name, found in values.items()},
-        }
+        means = {name: sum(found) / len(found) for name, found in self.values().items()}
+        return {"n_episodes": len(self.episodes), **means}
 
     def timing(self) -> dict[str, float]:
         timing: dict[str, float] = {
@@ -42,13 +70,11 @@ class Tally:
             "missed_periods": self.missed_periods,
             "holds": self.holds,
         }
-        if self.intervals_s:
-            spread = np.percentile(self.intervals_s, (50, 99, 100)) * 1e3
-            timing.update(
-                zip(
-                    ("period_p50_ms", "period_p99_ms", "period_max_ms"), spread.round(3).tolist(), strict=True
-                )
-            )
+        if self.intervals_us:
+            intervals_us, counts = np.transpose(sorted(self.intervals_us.items()))
+            ranks = counts.cumsum()
+            for name, share in (("p50", 0.5), ("p99", 0.99), ("max", 1.0)):
+                timing[f"period_{name}_ms"] = int(intervals_us[ranks.searchsorted(share * ranks[-1])]) / 1e3
         return timing
 
 
@@ -56,38 +82,68 @@ def tally_run(folder: Path) -> Tally:
     tally = Tally()
     try:
         _add_up(tally, folder)
-    except (KeyError, TypeError) as error:
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise UserError(
             f"{folder / LOG_NAME} has a damaged record ({error}). Restore it from a copy."
         ) from None
-    if not tally.header:
-        raise UserError(f"{folder / LOG_NAME} is empty: that run ended before it began.")
     return tally
 
 
 def _add_up(tally: Tally, folder: Path) -> None:
-    previous: dict[str, Any] | None = None
-    period_s, resumed = 0.0, False
+    previous: Record | None = None
+    rested = False
     for record in read_log(folder):
-        event = record.get("event")
-        if event is None:
-            tally.steps += 1
-            if previous and "t" in record and not resumed:
+        if "event" in record:
+            _note_event(tally, record)
+            previous, rested = None, record["event"] == "resumed"
+            continue
+        attempt = tally.attempts[-1]
+        attempt.steps += 1
+        if "t" in record:
+            attempt.length_s = record["t"]
+            if previous and "sent_at" in record:  # A simulated step has none.
+                period_s = tally.header["contract"]["period_s"]
                 tally.missed_periods += round((record["t"] - previous["t"]) / period_s) - 1
-                if "sent_at" in record:  # A simulated step has none.
-                    tally.intervals_s.append(record["sent_at"] - previous["sent_at"])
-            # A step that held or paused is long on purpose, and so is the interval to the next command.
-            previous, resumed = None if resumed else record, False
-        elif event == "run_start":
-            tally.header, period_s = record, record["contract"]["period_s"]
-        elif event == "episode_end":
-            tally.episodes.append(
-                {key: record[key] for key in ("ep", "success", "term_reason", "ep_metrics")}
+                tally.intervals_us[round((record["sent_at"] - previous["sent_at"]) * 1e6)] += 1
+        # A step that held or paused is long on purpose, and so is the interval to the next command.
+        previous, rested = None if rested else record, False
+    tally.steps = sum(attempt.steps for attempt in tally.attempts)
+
+
+def _note_event(tally: Tally, record: Record) -> None:
+    def placed(*keys: str) -> dict[str, Any]:
+        start_s = tally.attempts[-1].start_s if tally.attempts else 0.0
+        return {key: record[key] for key in ("ep", "t", *keys)} | {"at_s": start_s + record["t"]}
+
+    match record["event"]:
+        case "run_start":
+            tally.header = record
+        case "run_resume":
+            tally.faults = [fault | {"resumed": True} for fault in tally.faults]
+            given_up = bool(tally.attempts) and not tally.attempts[-1].ended
+            tally.resumptions.append(
+                {
+                    "started_at": record["started_at"],
+                    "after_episodes": len(tally.episodes),
+                    "repeated_an_episode": given_up,
+                    "at_s": tally.length_s,
+                    "findings": record["findings"],
+                }
             )
-            previous = None
-        elif event == "fault":
-            tally.faults.append({key: record[key] for key in ("ep", "t", "reason", "message")})
-        resumed = resumed or event == "resumed"
-        tally.holds += event == "holding"
-        tally.finished = event == "run_end"
-        tally.not_hardware += [why for why in record.get("not_hardware", ()) if why not in tally.not_hardware]
+        case "episode_start":
+            tally.attempts.append(Attempt(record["ep"], tally.length_s))
+        case "episode_end":
+            tally.attempts[-1].ended = True
+            measured = {name: float(v) for name, v in record["ep_metrics"].items() if v is not None}
+            result = {key: record[key] for key in ("ep", "success", "term_reason")}
+            tally.episodes.append(result | {"ep_metrics": measured})
+        case "judgement":
+            tally.episodes[-1] |= {"success": record["success"], "judged_by": record["by"]}
+        case "fault":
+            tally.faults.append(placed("reason", "message"))
+        case "holding" | "paused":
+            tally.holds += record["event"] == "holding"
+            if len(tally.rests) < _MOST_RESTS:
+                tally.rests.append(placed("event", "cause"))
+    tally.finished, tally.ended_at = record["event"] == "run_end", record.get("ended_at")
+    tally.not_hardware += [why for why in record.get("not_hardware", ()) if why not in tally.not_hardware]

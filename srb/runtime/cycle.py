@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from math import isfinite
 from typing import Any
 
@@ -12,6 +13,7 @@ from srb.runtime.pacer import Pacer
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault
 from srb.tasks import SCORERS
+from srb.tasks.scorer import WALL_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -131,12 +133,29 @@ class Cycle:
         if self._log:
             self._log.step(record, sent_at)
 
-    def end(self, reason: str) -> dict[str, Any]:
-        """Stop the robot, and close the episode if one is open. Returns its result."""
+    def end(self, reason: str, *, judged: bool = True) -> dict[str, Any]:
+        """Stop the robot, and close the episode if one is open. Returns its result.
+
+        Unless `judged`, its success is left open, for `judge`.
+        """
         self.robot.check()
         self.activity = "resting"
         self._hold()
-        return self._close_episode(reason, scored=reason != "reset")
+        return self._close_episode(reason, scored=reason != "reset", judged=judged)
+
+    def judge(self, success: bool, by: str) -> None:
+        self._event("judgement", success=success, by=by)
+        self._sync()
+
+    def rest_until(self, condition: Callable[[], object]) -> None:
+        """Between episodes. Every check that needs no fresh input goes on."""
+        self.activity = "waiting"
+        while not condition():
+            time.sleep(_SLICE_S)
+            now = time.monotonic()
+            self._rig.poll(now)
+            self.robot.check()
+            self.robot.check_health(now)
 
     def fail(self, error: BaseException) -> None:
         """Stop first; then record why."""
@@ -148,17 +167,19 @@ class Cycle:
             self._event("fault", reason=fault.reason, message=str(fault), t=self.time_s)
             self._close_episode(fault.reason, scored=False)
 
-    def _close_episode(self, reason: str, *, scored: bool) -> dict[str, Any]:
+    def _close_episode(self, reason: str, *, scored: bool, judged: bool = True) -> dict[str, Any]:
         if not self._open:
             return {}
         self.score()
         self._open = False
+        metrics = self.scorer.metrics() if scored else {}
         result = {
-            "success": scored and self.scorer.succeeded(),
+            "success": (scored and self.scorer.succeeded()) if judged else None,
             "term_reason": reason,
-            "ep_metrics": self.scorer.metrics() if scored else {},
+            "ep_metrics": metrics and metrics | {WALL_SECONDS: time.monotonic() - self._started_at},
         }
         self._event("episode_end", **result)
+        self._sync()
         return result
 
     def _read(self, now: float, sync: bool = True) -> None:
@@ -232,6 +253,7 @@ class Cycle:
                 raise _stale_fault(waiting[0], now)
             time.sleep(0.002)
             self.robot.check()
+            self.robot.check_health(now)
         self.robot.gate.check_bounds()
         self._hold()
         self.activity = "running"
@@ -241,6 +263,10 @@ class Cycle:
         rest = self.robot.rest()
         for shaper, part in self._shapers:
             shaper.reset(rest[part])
+
+    def _sync(self) -> None:
+        if self._log:
+            self._log.sync()
 
     def _event(self, name: str, **fields: Any) -> None:
         if self._log:

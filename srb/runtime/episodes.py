@@ -8,6 +8,7 @@ from typing import Any
 
 from srb.policies.sources import Source
 from srb.runtime.cycle import Cycle
+from srb.runtime.operator import Operator
 from srb.settings.errors import require_positive
 
 log = logging.getLogger(__name__)
@@ -41,19 +42,26 @@ def end_reason(cycle: Cycle, length_s: float) -> str | None:
 
 
 def run_episodes(
-    cycle: Cycle, source: Source, schedule: Schedule, set_scene: Callable[[int], None] | None = None
+    cycle: Cycle,
+    source: Source,
+    schedule: Schedule,
+    set_scene: Callable[[int], None] | None = None,
+    operator: Operator | None = None,
 ) -> None:
     """`set_scene` is called with the episode's number while the robot rests before it."""
-    for number, length_s in enumerate(schedule.lengths(lambda: cycle.time_s)):
+    operator = operator or Operator()
+    for length_s in schedule.lengths(lambda: cycle.time_s):
+        operator.wait_for_scene(cycle)
         if set_scene:
-            set_scene(number)
+            set_scene(cycle.episode + 1)
         cycle.begin()
+        operator.watch(cycle)
         source.reset()
         reason = None
         while reason is None:
             cycle.step(source.act(cycle.observation))
             reason = end_reason(cycle, length_s)
-        log_episode(number, cycle.end(reason))
+        log_episode(cycle.episode, operator.conclude(cycle, reason))
 
 
 def log_episode(number: int, result: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from srb.hardware.registry import make_adapters
@@ -25,7 +25,7 @@ from srb.transport.seam import Topic
 
 log = logging.getLogger(__name__)
 
-HEALTH_PERIOD_S = 0.25
+HEALTH_PERIOD_S = 0.2
 GUARD_FROZEN_S = 1.0
 ACKNOWLEDGE_S = 0.3
 
@@ -49,7 +49,9 @@ class Robot:
         self._shared = self._lifeline.shared
         self._guard: Guard | None = None
         self._estop_topics: list[Topic] = []
-        self._health_due = math.inf
+        self.health_checks: list[Callable[[float], None]] = []
+        """Called with the time, five times a second while armed. Each raises a `Fault` if all is not well."""
+        self._health_due = 0.0
         self._cleanup = ExitStack()
         self._cleanup.callback(os.close, self._lifeline.descriptor)
         self._cleanup.callback(self.bus.close)
@@ -102,6 +104,7 @@ class Robot:
                 if time.monotonic() > deadline:
                     raise UserError(f"No subscriber on {unheard[0]} acknowledges our stop. Check its QoS.")
                 time.sleep(0.002)
+            self.health_checks += [self._topics.check, self._check_guard]
             self._health_due = time.monotonic() + HEALTH_PERIOD_S
         # A full collection over all that is loaded by now could outlast the guard's patience.
         gc.freeze()
@@ -144,7 +147,10 @@ class Robot:
         if now < self._health_due:
             return
         self._health_due = now + HEALTH_PERIOD_S
-        self._topics.check(now)
+        for check in self.health_checks:
+            check(now)
+
+    def _check_guard(self, now: float) -> None:
         if now - self._shared.guard_seen > GUARD_FROZEN_S + self._silence_s:
             time.sleep(0.005)  # After the whole computer stood still, the guard may just be next in line.
             if self._shared.guard_seen < now:

@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from srb.recording.folders import versions
+from srb.recording.folders import utc_stamp, versions
 from srb.recording.run_log import RunLog
 from srb.runtime.cycle import Cycle
 from srb.runtime.robot import Robot
@@ -51,7 +52,7 @@ def session(
             raise
         finally:
             if run_log:
-                run_log.event("run_end", not_hardware=robot.not_hardware())
+                run_log.event("run_end", ended_at=utc_stamp(), not_hardware=robot.not_hardware())
 
 
 def _examine(robot: Robot, arm: bool) -> Preflight:
@@ -63,11 +64,20 @@ def _examine(robot: Robot, arm: bool) -> Preflight:
 def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: bool) -> RunLog:
     setup = robot.setup
     header = {
+        "session_id": str(uuid4()),
+        "started_at": utc_stamp(),
         "task": setup.task,
         "contract": setup.contract.model_dump(mode="json"),
         "hardware": [adapter.NAME for adapter in robot.rig.adapters],
-        "profile": setup.profile.model_dump(mode="json"),
+        "profile": setup.profile.model_dump(mode="json", exclude_none=True),
         "carriers": dict(robot.bus.carriers),
+        "domain": robot.bus.network.domain,
+        "inputs": [
+            {"name": one.name, "topic": one.topic, "rate_hz": preflight.input_rates_hz.get(one.name)}
+            for one in robot.rig.inputs
+        ],
+        "command_topics": [stop.topic.name for stop in robot.rig.stops],
+        "transport": setup.transport,
         "sync": setup.sync,
         "speed_scale": setup.speed_scale,
         "armed": arm,
@@ -75,4 +85,4 @@ def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: boo
         "not_hardware": robot.not_hardware(),
         "versions": versions(),
     }
-    return RunLog(recording.make_folder(), robot.trip, **header | recording.header)
+    return RunLog(recording.make_folder(), robot.trip, header | recording.header)

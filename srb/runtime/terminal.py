@@ -7,7 +7,7 @@ import termios
 import threading
 import time
 import tty
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from srb.runtime.cycle import Cycle
@@ -62,8 +62,8 @@ def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
 
 
 @contextmanager
-def attended(cycle: Cycle) -> Iterator[None]:
-    """Watch for the stop key and show the status, given a terminal. A shadow run always shows."""
+def attended(cycle: Cycle, on_key: Callable[[str], None]) -> Iterator[None]:
+    """Watch for keys and show the status, given a terminal. A shadow run always shows."""
     keyboard, screen = has_keyboard(), sys.stderr.isatty()
     if not (keyboard or screen or not cycle.robot.gate.armed):
         yield
@@ -77,7 +77,9 @@ def attended(cycle: Cycle) -> Iterator[None]:
         # Two threads, so that a terminal that has stopped showing output still takes the key.
         threads = [threading.Thread(target=_show, args=(cycle, ended, screen), daemon=True)]
         if keyboard:
-            threads.append(threading.Thread(target=_watch_keys, args=(cycle.robot, ended), daemon=True))
+            threads.append(
+                threading.Thread(target=_watch_keys, args=(cycle.robot, on_key, ended), daemon=True)
+            )
         for thread in threads:
             thread.start()
             stack.callback(thread.join, 1.0)
@@ -94,11 +96,14 @@ def _restore(attributes: list[object]) -> None:
         termios.tcsetattr(0, termios.TCSANOW, attributes)  # type: ignore[arg-type]
 
 
-def _watch_keys(robot: Robot, ended: int) -> None:
+def _watch_keys(robot: Robot, on_key: Callable[[str], None], ended: int) -> None:
     with suppress(OSError):
         while ended not in select.select([0, ended], [], [])[0] and (keys := os.read(0, 1024)):
             if any(key in STOP_KEYS for key in keys):
                 robot.trip(Fault("operator_abort", "Emergency stop from the keyboard."))
+            else:
+                for key in keys.lower():
+                    on_key(chr(key))
 
 
 def _show(cycle: Cycle, ended: int, screen: bool) -> None:

@@ -21,6 +21,7 @@ class Verdict(IntEnum):
     PASS = 0
     THRESHOLDS = 1
     CRASHES = 2
+    DRIFT = 3
     INVALID = 4
 
 

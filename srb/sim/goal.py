@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from srb.contract.geometry import Pose, planar
+from srb.recording.tracks import Array
 
 MOVE_PERIOD_S = 0.05
 BOUND_M = 0.45 * 32.0
@@ -43,3 +44,16 @@ class Goal:
                 direction[axis] = -direction[axis]
             self._position[axis] = value
         self._yaw += 0.2 * math.remainder(math.atan2(direction[1], direction[0]) - self._yaw, math.tau)
+
+
+class RecordedGoal:
+    """Moves as a target once did. Each pose holds until the next one's time."""
+
+    def __init__(self, times_s: Array, poses: Array) -> None:
+        self._times_s, self._poses = times_s, poses
+        self._time_s = 0.0
+        self.advance(0.0)
+
+    def advance(self, seconds: float) -> None:
+        self._time_s += seconds
+        self.pose: Pose = self._poses[self._times_s.searchsorted(self._time_s + 1e-6) - 1].tolist()

@@ -1,37 +1,56 @@
 """Runs a source of actions in simulation, and writes the same log as a run on a robot."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from srb.policies.sources import Source
 from srb.recording.run_log import RunLog
 from srb.runtime.episodes import EPSILON_S, Schedule
 from srb.settings.errors import Fault, UserError
 from srb.sim.waypoint_env import WaypointEnv
+from srb.tasks.scorer import WALL_SECONDS
+
+
+@dataclass(frozen=True)
+class Start:
+    """How one episode begins."""
+
+    ep: int
+    length_s: float
+    seed: int
+    options: dict[str, Any] | None = None
+
+
+def seeded_starts(env: WaypointEnv, schedule: Schedule, seed: int) -> Iterator[Start]:
+    for ep, length_s in enumerate(schedule.lengths(lambda: env.time_s)):
+        yield Start(ep, length_s, seed + ep)
 
 
 def simulate(
     env: WaypointEnv,
     source: Source,
-    schedule: Schedule,
-    seed: int,
+    starts: Iterable[Start],
     folder: Path,
     on_episode: Callable[[int, dict[str, Any]], None] | None = None,
+    **facts: Any,
 ) -> None:
-    """Episode k starts from `reset(seed=seed + k)`."""
+    """`facts` go into the log's header."""
     failures: list[Fault] = []
     header = {
+        "session_id": str(uuid4()),
         "task": env.task,
         "contract": env.contract.model_dump(mode="json"),
-        "episode_s": schedule.episode_s,
         "not_hardware": ["the simulator"],
     }
-    with closing(RunLog(folder, failures.append, **header)) as run_log:
-        for number, length_s in enumerate(schedule.lengths(lambda: env.time_s)):
-            observation = env.reset(seed=seed + number)[0]["vector"].tolist()
+    with closing(RunLog(folder, failures.append, header | facts)) as run_log:
+        for start in starts:
+            number, length_s = start.ep, start.length_s
+            observation = env.reset(seed=start.seed, options=start.options)[0]["vector"].tolist()
             source.reset()
             run_log.event("episode_start", ep=number, obs=observation, poses=env.poses)
             step = 0
@@ -52,7 +71,10 @@ def simulate(
                 record |= {"t": env.time_s, "obs": observation, "rew": reward, "poses": env.poses}
                 run_log.step(record, time.monotonic())
                 step += 1
-            result = {"success": info["success"], "ep_metrics": info["episode_metrics"]}
+            result = {
+                "success": info["success"],
+                "ep_metrics": info["episode_metrics"] | {WALL_SECONDS: env.time_s},
+            }
             run_log.event("episode_end", ep=number, term_reason="time_limit_truncation", **result)
             if failures:
                 break

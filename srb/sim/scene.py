@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from srb.sim.goal import Goal
+from srb.contract.geometry import yaw_of
+from srb.recording.tracks import Track
+from srb.sim.goal import Goal, RecordedGoal
 from srb.sim.leo import MAX_TIMESTEP_S, LeoRover
 
 START_RANGE_M = 0.5
@@ -20,7 +22,15 @@ class WaypointScene:
         """Generators in the same state give the same start and the same path of the target."""
         x, y = rng.uniform(-START_RANGE_M, START_RANGE_M, 2)
         self.rover.place(x, y, rng.uniform(-math.pi, math.pi))
-        self.goal = Goal(np.random.default_rng(rng.integers(2**63)))
+        self.goal: Goal | RecordedGoal = Goal(np.random.default_rng(rng.integers(2**63)))
+
+    def restage(self, track: Track) -> None:
+        """Take the start and the target's path from a recorded episode."""
+        start = track.columns["robot"][0]
+        self.rover.place(start[0], start[1], yaw_of(start.tolist()))
+        targets = track.columns["target"].copy()
+        targets[:, 2] += self.rover.pose[2] - start[2]  # Our floor is at zero, wherever the robot's was.
+        self.goal = RecordedGoal(track.t, targets)
 
     def advance(self, *, move_goal: bool = True) -> None:
         self.rover.step(self._timesteps)

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import gymnasium
 import numpy as np
@@ -39,6 +39,12 @@ class WaypointEnv(gymnasium.Env[spaces.Observation, Any]):
 
     task = "waypoint_navigation"
     default_hardware = ("ros_cmd_vel", "ros_tf", "ros_mw")
+    undisturbed: ClassVar[dict[str, Any]] = {
+        "max_action_delay_steps": 0,
+        "max_observation_delay_steps": 0,
+        "noise_scale": 0,
+    }
+    """The settings that turn all randomisation off."""
 
     def __init__(self, **settings: Any) -> None:
         self.settings = parse(WaypointSettings, settings, "srb/waypoint_navigation", "env")
@@ -68,7 +74,10 @@ class WaypointEnv(gymnasium.Env[spaces.Observation, Any]):
     ) -> tuple[spaces.Observation, dict[str, Any]]:
         super().reset(seed=seed)
         rng, settings = self.np_random, self.settings
-        self.scene.stage(rng)
+        if options and "track" in options:
+            self.scene.restage(options["track"])
+        else:
+            self.scene.stage(rng)
         self._steps = 0
         self._scorer = WaypointScorer()
         self._shaper = Shaper(self.contract.actions[0], self.contract.period_s)

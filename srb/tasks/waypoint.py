@@ -2,9 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import atan2, hypot, tanh
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from srb.contract import ActionFilter, ActionTerm, CommandMapping, Contract, Leaf
 from srb.contract.geometry import POSE_FEATURES, Pose
@@ -43,9 +43,14 @@ def waypoint_state(target_in_robot: Pose) -> list[float]:
 
 
 class WaypointScorer:
-    """SRB's reward. Success is staying within 0.15 m of the target for the episode's last second."""
+    """The reward is SRB's."""
 
-    METRICS: ClassVar[tuple[str, ...]] = ("tracking_error", "final_tracking_error", "action_smoothness")
+    METRICS: ClassVar[Mapping[str, Literal["inputs", "actions"]]] = {
+        "tracking_error": "inputs",
+        "final_tracking_error": "inputs",
+        "action_smoothness": "actions",
+    }
+    SUCCESS_RULE: ClassVar[str | None] = f"within {SUCCESS_RADIUS_M} m of the target for the last second"
 
     def __init__(self) -> None:
         self._previous: Sequence[float] = (0.0, 0.0)

@@ -47,9 +47,15 @@ class Bus:
     def endpoints(self, topic: Topic) -> list[Endpoint]:
         return self.transport(topic).endpoints(topic.name)
 
-    def serve(self, name: str, callback: Callable[[], None]) -> bool:
-        """Serve a std_srvs/Trigger from another thread. False where there is no rclpy to do it."""
-        if not self._rclpy_has("std_srvs"):
+    def can_serve(self) -> bool:
+        return self._rclpy_has("std_srvs")
+
+    def serve(self, name: str, callback: Callable[[], str | None]) -> bool:
+        """Serve a std_srvs/Trigger from another thread. False where there is no rclpy to do it.
+
+        `callback` refuses a call by returning the reason.
+        """
+        if not self.can_serve():
             return False
         self._open_rclpy().serve(name, callback)
         self.carriers[name] = "rclpy"

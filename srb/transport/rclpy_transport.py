@@ -143,12 +143,12 @@ class RclpyTransport:
         )
         self._start()
 
-    def serve(self, name: str, callback: Callable[[], None]) -> None:
+    def serve(self, name: str, callback: Callable[[], str | None]) -> None:
         from std_srvs.srv import Trigger
 
         def respond(_: Any, response: Any) -> Any:
-            callback()
-            response.success = True
+            response.message = callback() or ""
+            response.success = not response.message
             return response
 
         self._node.create_service(Trigger, name, respond)

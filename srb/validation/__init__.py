@@ -1,1 +1,1 @@
-"""Specs, criteria, summaries and reports."""
+"""Specs, statistics, criteria and the verdict."""

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from srb.recording.tally import Tally
+from srb.recording.tally import SUCCESS, Tally
 from srb.validation.spec import Spec, Thresholds
+from srb.validation.statistics import Estimate
 
-CRASHES = ("hardware_event", "policy_nan", "disk_full", "sensor_stale", "sensor_incomplete")
+BAD_SENSING = ("sensor_stale", "sensor_incomplete", "calibration_mismatch", "manifest_mismatch")
+CRASHES = ("hardware_event", "policy_nan", "disk_full", *BAD_SENSING)
+ABORTS = (*BAD_SENSING, "operator_abort", "external_abort")
+CRASH_RATE = "crash_rate"
 _ERROR_WORDS = {"error", "err", "loss", "rmse", "mae", "mse", "deviation", "residual"}
 _ROUNDING = 1e-12  # Equality passes.
 
@@ -25,56 +29,92 @@ def crash_count(tally: Tally) -> int:
     return sum(fault["reason"] in CRASHES for fault in tally.faults)
 
 
-def thresholds(spec: Spec, tally: Tally, baseline: Mapping[str, float] | None) -> Criterion:
-    metrics, least = tally.metrics(), spec.thresholds.success_rate_min
-    failures = [f"the run was stopped ({fault['reason']})" for fault in tally.faults]
-    if not tally.finished:
-        failures.append("the log ends before the run did")
-    if len(tally.episodes) < spec.n_episodes:
-        failures.append(f"only {len(tally.episodes)} of {spec.n_episodes} episodes ran")
-    rate = metrics.get("success_rate", 0.0)
-    breakdown: dict[str, Any] = {
-        "success_rate": {"value": rate, "min": least, "passed": rate >= least - _ROUNDING}
+def estimates(tally: Tally) -> dict[str, Estimate]:
+    found = {
+        name: Estimate(sum(values) / len(values), len(values))
+        if name == SUCCESS
+        else Estimate.of_mean(values)
+        for name, values in tally.values().items()
     }
-    if not breakdown["success_rate"]["passed"]:
-        failures.append(f"the success rate of {rate:.0%} is below {least:.0%}")
-    for name in spec.metrics_to_track if baseline else ():
-        if name == "success_rate" or baseline is None:
+    if episodes := len(tally.episodes):
+        found[CRASH_RATE] = Estimate(min(crash_count(tally) / episodes, 1.0), episodes)
+    return found
+
+
+def shortfalls(tally: Tally, n_episodes: int) -> list[str]:
+    """Each reason why the run is not complete."""
+    stops = [fault["reason"] for fault in tally.faults if not fault.get("resumed")]
+    too_few = len(tally.episodes) < n_episodes
+    reasons = [f"the run was stopped ({reason})" for reason in stops if too_few or reason in ABORTS]
+    if not tally.finished:
+        reasons.append("the log ends before the run did")
+    if too_few:
+        reasons.append(f"only {len(tally.episodes)} of {n_episodes} episodes ran")
+    return reasons
+
+
+def thresholds(spec: Spec, tally: Tally, baseline: Mapping[str, float] | None) -> Criterion:
+    measured, least = estimates(tally), spec.thresholds.success_rate_min
+    failures, breakdown = shortfalls(tally, spec.n_episodes), {}
+    if SUCCESS in measured:
+        check = breakdown[SUCCESS] = _check(measured[SUCCESS], "min", least)
+        verb = "meets" if check["passed"] else "is below"
+        success = f"the success rate of {check['value']:.0%} {verb} {least:.0%}"
+        failures += [] if check["passed"] else [success]
+    else:
+        success = "success was not measured"
+        failures += [success] if least and tally.episodes else []
+    for name in spec.metrics_to_track:
+        if name == SUCCESS or baseline is None:
             continue
-        if name not in metrics or not baseline.get(name):
+        if name not in measured or not baseline.get(name):
             failures.append(f"{name} was not measured on both sides")
             continue
         side, bound = _bound(name, baseline[name], spec.thresholds)
-        margin = bound - metrics[name] if side == "max" else metrics[name] - bound
-        breakdown[name] = {"value": metrics[name], side: bound, "passed": margin >= -_ROUNDING}
-        if margin < -_ROUNDING:
+        check = breakdown[name] = _check(measured[name], side, bound)
+        if not check["passed"]:
             failures.append(
-                f"{name} of {metrics[name]:.3g} is {'above' if side == 'max' else 'below'} {bound:.3g}"
+                f"{name} of {check['value']:.3g} is {'above' if side == 'max' else 'below'} {bound:.3g}"
             )
     if failures:
         return Criterion("fail", "; ".join(failures), breakdown=breakdown)
     ratios = (
         "every tracked metric is close enough to simulation" if baseline else "the spec names no baseline"
     )
-    return Criterion(
-        "pass", f"the success rate of {rate:.0%} meets {least:.0%}; {ratios}", breakdown=breakdown
-    )
+    return Criterion("pass", f"{success}; {ratios}", breakdown=breakdown)
+
+
+def lower_is_better(name: str, given: Thresholds) -> bool:
+    named = name == "action_smoothness" or name in given.lower_is_better_metrics
+    return named or bool(_ERROR_WORDS & set(re.split("[_-]", name.lower())))
 
 
 def _bound(name: str, simulated: float, given: Thresholds) -> tuple[str, float]:
     if name == "action_smoothness":
         side, factor = "max", given.action_smoothness_max_ratio
-    elif name in given.lower_is_better_metrics or _ERROR_WORDS & set(re.split("[_-]", name.lower())):
+    elif lower_is_better(name, given):
         side, factor = "max", 1 / given.sim_real_ratio_min
     else:
         side, factor = "min", given.sim_real_ratio_min
     return side, simulated + (factor - 1) * abs(simulated)
 
 
+def _check(estimate: Estimate, side: str, bound: float) -> dict[str, Any]:
+    margin = bound - estimate.value if side == "max" else estimate.value - bound
+    conclusive = estimate.tells(side, bound)
+    return {
+        "value": estimate.value,
+        side: bound,
+        "passed": margin >= -_ROUNDING,
+        "conclusive": conclusive,
+        "episodes_needed": None if conclusive else estimate.episodes_to_tell(side, bound),
+    }
+
+
 def crashes(spec: Spec, tally: Tally) -> Criterion:
     count, episodes, most = crash_count(tally), len(tally.episodes), spec.thresholds.crash_rate_max
     if not episodes:
         return Criterion("fail", "no episode was finished")
-    breakdown = {"crash_rate": count / episodes, "max": most}
-    detail = f"{count} of {episodes} episodes crashed; up to {most:.0%} may"
-    return Criterion("pass" if count / episodes <= most + _ROUNDING else "fail", detail, breakdown=breakdown)
+    check = _check(estimates(tally)[CRASH_RATE], "max", most)
+    detail = f"{count} of {episodes} episodes crashed; {f'up to {most:.0%}' if most else 'none'} may"
+    return Criterion("pass" if check["passed"] else "fail", detail, breakdown={CRASH_RATE: check})

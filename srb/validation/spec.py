@@ -6,11 +6,16 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from srb.settings.errors import UserError
-from srb.settings.files import read_json, read_yaml
-from srb.settings.model import Count, Fraction, Number, Positive, Settings, parse
+from srb.settings.files import dump_yaml, read_yaml, write_text
+from srb.settings.model import Count, Fraction, Positive, Settings, parse
+from srb.settings.overrides import flattened
 
 SPEC_NAME = "spec.yaml"
+DEFAULT_ROOT = "logs/real_validation"
 PLACEHOLDER = "REQUIRED_AT_RUNTIME"
+
+
+Port = Annotated[int, Field(strict=True, ge=1, le=65535)]
 
 
 class Thresholds(Settings):
@@ -23,21 +28,22 @@ class Thresholds(Settings):
 
 
 class RerunSettings(Settings):
-    """Only `record_to_rrd` has an effect; the others are accepted so that SRB's specs load."""
-
     record_to_rrd: bool = True
-    app_id: str = "srb-validation"
-    web_port: Count = 9090
-    grpc_port: Count = 9876
+    app_id: Annotated[str, Field(min_length=1)] = "srb-validation"
+    web_port: Port = 9090
+    grpc_port: Port = 9876
     bind_address: str = "127.0.0.1"
+    # SRB has these two, and they have no effect there either.
     keep_historical_data: bool = True
     keep_scalar_history: bool = True
 
 
 class SimBaseline(Settings):
+    """The first that is given counts."""
+
     metrics_json: str | None = None
-    wandb_run_id: None = None
-    local_rrd: None = None
+    wandb_run_id: str | None = None
+    local_rrd: str | None = None
 
 
 class Spec(Settings):
@@ -49,8 +55,12 @@ class Spec(Settings):
     metrics_to_track: tuple[str, ...] = ()
     n_episodes: Count = 10
     max_episode_seconds: Positive = 120.0
+    success_from: Literal["task", "operator"] | None = None
+    """By default the task, if it can see success."""
+    scene_reset: Literal["none", "operator"] | None = None
+    """By default the operator, if the operator judges."""
     drift_window: Count = 5
-    storage_root: str = "logs/real_validation"
+    storage_root: str = DEFAULT_ROOT
     notes: str = ""
     spec_id: str | None = None
     thresholds: Thresholds = Field(default_factory=Thresholds)
@@ -63,23 +73,32 @@ def load_spec(path: Path, **replacements: Any) -> Spec:
     """`replacements` that are not None take the place of the file's values."""
     data = read_yaml(path)
     if isinstance(data, dict):
-        data |= {key: value for key, value in replacements.items() if value is not None}
+        given = {key: value for key, value in replacements.items() if value is not None}
+        data = _interpolated(data | given, path, as_typed={"notes", *given})
     return parse(Spec, data, str(path))
 
 
-class _Baseline(Settings):
-    metrics: dict[str, Number] = Field(min_length=1)
+def save_spec(spec: Spec, folder: Path) -> None:
+    write_text(folder / SPEC_NAME, dump_yaml(spec.model_dump(mode="json")))
 
 
-def read_baseline(spec: Spec) -> dict[str, float] | None:
-    if spec.sim_baseline.metrics_json is None:
-        return None
-    path = Path(spec.sim_baseline.metrics_json)
-    metrics = parse(_Baseline, {"metrics": read_json(path)}, str(path)).metrics
-    for name in set(spec.metrics_to_track) - {"success_rate"}:
-        if not metrics.get(name):
-            raise UserError(
-                f"{path} needs a value other than zero for '{name}', which the spec tracks. "
-                "`srb agent eval` writes such a file."
-            )
-    return metrics
+def _interpolated(data: dict[str, Any], path: Path, as_typed: set[str]) -> dict[str, Any]:
+    """OmegaConf's `${key}` and `${oc.env:NAME}`. Notes are people's text, and options the shell's work."""
+    literal = {key: data[key] for key in as_typed & data.keys() if "${" in str(data[key])}
+    rest = {key: value for key, value in data.items() if key not in literal}
+    if "${" not in str(rest):
+        return data
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    try:
+        resolved: Any = OmegaConf.to_container(OmegaConf.create(rest), resolve=True)
+    except OmegaConfBaseException as error:
+        raise UserError(f"{path}: '{error.full_key}': {str(error).splitlines()[0]}.") from None
+    return {**resolved, **literal}
+
+
+def changes(before: Spec, after: Spec) -> dict[str, dict[str, Any]]:
+    """By dotted key, what each value `was` and is `now`."""
+    old, new = (flattened(spec.model_dump(mode="json")) for spec in (before, after))
+    return {key: {"was": old[key], "now": new[key]} for key in old if old[key] != new[key]}

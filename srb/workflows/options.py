@@ -10,18 +10,19 @@ from typing import Any
 from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.runtime.cycle import Cycle
 from srb.runtime.modules import Module
+from srb.runtime.operator import Operator
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
 from srb.runtime.signals import interruptible
-from srb.runtime.terminal import attended, confirm_arming, require_operator
+from srb.runtime.terminal import attended, confirm_arming, has_keyboard, require_operator
 
 
 @dataclass(frozen=True)
 class RobotOptions:
     overrides: Sequence[str] = ()
     hardware: Sequence[str] = ()
-    profile: str | Path | None = None
+    profile: str | Path | dict[str, Any] | None = None
     transport: str = "auto"
     sync: bool = False
     speed_scale: float = 1.0
@@ -38,16 +39,20 @@ class RobotOptions:
 
 
 @contextmanager
-def operated(setup: Setup, recording: Recording, *, yes: bool, arm: bool = True) -> Iterator[Cycle]:
-    """A session with an operator: the question before arming, signals, the stop key and the status."""
-    ask = arm and not yes
+def operated(
+    setup: Setup, recording: Recording, *, yes: bool, arm: bool = True, operator: Operator | None = None
+) -> Iterator[Cycle]:
+    """A session with an operator: the question before arming, signals, the keys and the status."""
+    ask, operator = arm and not yes, operator or Operator()
     robot = Robot(setup)
     if ask:
         require_operator()
+    operator.require_controls(robot.bus, has_keyboard())
     confirm = partial(confirm_arming, robot) if ask else None
     with (
         interruptible(),
         session(robot, arm=arm, confirm=confirm, recording=recording) as cycle,
-        attended(cycle),
+        attended(cycle, operator.press),
     ):
+        operator.serve(robot.bus)
         yield cycle

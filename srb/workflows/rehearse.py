@@ -3,56 +3,52 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 from srb.hardware.profile import PROFILE_GROUPS, Profile
-from srb.recording.tally import tally_run
 from srb.runtime.robot import Robot
 from srb.settings.errors import require
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
-from srb.sim.registry import make_sim_env
-from srb.sim.rollout import simulate
 from srb.sim.twin import TwinSettings
 from srb.sim.twin_process import child_twin
 from srb.transport.isolation import isolated
-from srb.validation.publish import BASELINE_NAME, save_recording
-from srb.validation.summary import Summary
 from srb.workflows.options import RobotOptions
-from srb.workflows.validate import SpecChoice, carry_out, conclude, make_plan
+from srb.workflows.plan import SpecChoice
+from srb.workflows.validate import Outlets, carry_out, conclude, plan_for
 
 log = logging.getLogger(__name__)
 
 
-def rehearse(choice: SpecChoice, options: RobotOptions | None = None) -> Summary:
-    """Validate against a twin on a private domain. The simulator runs the same starts as the baseline."""
-    options = options or RobotOptions()
+def rehearse(
+    choice: SpecChoice,
+    options: RobotOptions | None = None,
+    outlets: Outlets | None = None,
+    *,
+    resume: str | Path | None = None,
+) -> dict[str, Any]:
+    """Validate against a twin on a private domain."""
+    options, outlets = options or RobotOptions(), outlets or Outlets()
     settings = parse_overrides(options.overrides, ("twin", *PROFILE_GROUPS))
-    faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
-    seed = faults.seed
-    plan = make_plan(choice, options, settings)
+    plan = plan_for("rehearsal", choice, options, settings, resume)
+    before = plan.resumes.tally.header["twin"] if plan.resumes else {}
+    faults = parse(TwinSettings, before | settings["twin"], "Overrides", "twin")
     profile = _for_the_twin(plan.setup.profile, faults)
     plan = replace(plan, setup=replace(plan.setup, profile=profile))
     Robot(plan.setup).close()  # Bad adapters or limits are refused before anything starts.
     require("mujoco", "sim", "A rehearsal")
-
-    with TemporaryDirectory(prefix="srb-baseline-") as scratch:
-        env = make_sim_env(plan.module.task, plan.module.env_settings)
-        simulate(env, plan.model.source, plan.schedule, seed, Path(scratch))
-        with isolated() as network, child_twin(faults, profile, options.transport) as stage:
-            log.info("Twin: on loopback, ROS domain %s", network["ROS_DOMAIN_ID"])
-            folder, outcome = carry_out(
-                plan,
-                yes=True,
-                set_scene=lambda episode: stage(seed + episode),
-                rehearsal=True,
-                not_hardware=["the twin"],
-                twin=faults.model_dump(),
-                sim_metrics=plan.baseline or tally_run(Path(scratch)).metrics(),
-            )
-        summary = conclude(folder, outcome)
-        save_recording(Path(scratch), folder / BASELINE_NAME, "sim")
-    return summary
+    with isolated() as network, child_twin(faults, profile, plan.setup.transport) as stage:
+        log.info("Twin: on loopback, ROS domain %s", network["ROS_DOMAIN_ID"])
+        folder, outcome = carry_out(
+            plan,
+            outlets,
+            yes=True,
+            set_scene=lambda episode: stage(faults.seed + episode),
+            kind="rehearsal",
+            not_hardware=["the twin"],
+            twin=faults.model_dump(),
+        )
+    return conclude(folder, outcome, outlets)
 
 
 def _for_the_twin(profile: Profile, faults: TwinSettings) -> Profile:

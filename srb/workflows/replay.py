@@ -3,28 +3,63 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
+
+from srb.recording.run_log import LOG_NAME, Record, read_log
+from srb.recording.tally import Tally, tally_run
+from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
+from srb.reports.publish import BASELINE_NAME, GHOST_FOLDER, ROLLOUT_NAME
 from srb.settings.errors import UserError, require
-from srb.validation.publish import BASELINE_NAME, ROLLOUT_NAME
+from srb.validation.alignment import Difference, aligned
+from srb.validation.srb_session import convert, is_srb_session
+from srb.workflows.ghost import ghost_covers, simulate_ghost
+
+Tracks = Mapping[int, Track]
 
 
-def replay_twin(session: Path, baseline: Path | None = None, save: Path | None = None) -> None:
-    """Show a run and its simulated baseline together until the viewer is closed, or `save` that to a file."""
+def replay_twin(
+    session: Path,
+    baseline: Path | None = None,
+    save: Path | None = None,
+    checkpoint: str | Path | None = None,
+    on_ready: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """Show a run and its simulation together until the viewer is closed, or `save` that to a file.
+
+    Returns where they part, and gives that to `on_ready` before the viewer opens.
+    """
     require("rerun", "view", "A replay")
-    sources = {"real": session / ROLLOUT_NAME, "sim": baseline or session / BASELINE_NAME}
-    if not sources["real"].is_file():
-        raise UserError(
-            f"{sources['real']} is missing. Give a run's folder; `rebuild-summary` remakes the file."
-        )
-    if not sources["sim"].is_file():
-        raise UserError(
-            f"{sources['sim']} is missing. Give --baseline the baseline.rrd that `srb agent eval` writes."
-        )
-    if save and save.is_dir():
-        raise UserError(f"--save {save} is a folder. Name a file, such as replay.rrd.")
-    if save and save.resolve() in {source.resolve() for source in sources.values()}:
+    _check_destination(save, [session / ROLLOUT_NAME, session / BASELINE_NAME, *filter(None, [baseline])])
+    with TemporaryDirectory(prefix="srb-replay-") as name:
+        scratch = Path(name)
+        folder = convert(session.resolve(), scratch / "srb") if is_srb_session(session) else session
+        tally, real = tally_run(folder), read_tracks(folder)
+        if not real:
+            raise UserError(f"The run in {session} has no steps to replay.")
+        if baseline:
+            from srb.recording.rerun_reader import read_rollout
+
+            simulated: Tracks = read_rollout(baseline, channel_units(tally.header)).tracks
+        else:
+            simulated = _own_starts(folder, tally, checkpoint, scratch)
+        replay = save or scratch / "replay.rrd"
+        result = {"episodes": _write(replay, tally.header, real, simulated), "replay": save and str(save)}
+        if on_ready:
+            on_ready(result)
+        if not save:
+            _view(replay, scratch)
+    return result
+
+
+def _check_destination(save: Path | None, sources: list[Path]) -> None:
+    if save and (save.is_dir() or save.suffix.lower() != ".rrd"):
+        raise UserError(f"--save {save} is not the name of an .rrd file. Give one, such as replay.rrd.")
+    if save and save.resolve() in {source.resolve() for source in sources}:
         raise UserError(
             f"--save would overwrite {save}, which is one of the two recordings. Name a new file."
         )
@@ -32,13 +67,58 @@ def replay_twin(session: Path, baseline: Path | None = None, save: Path | None =
         raise UserError(
             "There is no display for the viewer. Add --save FILE.rrd, and open that with `rerun`."
         )
-    from srb.recording.rerun_file import merge_recordings
 
-    with TemporaryDirectory(prefix="srb-replay-") as scratch:
-        merged = save or Path(scratch, "replay.rrd")
-        merge_recordings(sources, merged, f"{session.resolve().name}-replay")
-        if not save:
-            _view(merged, Path(scratch))
+
+def _own_starts(folder: Path, tally: Tally, checkpoint: str | Path | None, scratch: Path) -> Tracks:
+    if ghost_covers(folder, tally) and next(read_log(folder / GHOST_FOLDER))["whole"]:
+        return read_tracks(folder / GHOST_FOLDER)
+    try:
+        if "env_settings" not in tally.header or not simulate_ghost(folder, tally, scratch, checkpoint):
+            raise UserError(f"{folder / LOG_NAME} does not have the starts of a validation in a fixed frame.")
+    except UserError as error:
+        raise UserError(
+            f"{error} A replay needs the run's starts and its policy, which --checkpoint can name, "
+            "or --baseline with the baseline.rrd of `srb agent eval`."
+        ) from None
+    return read_tracks(scratch)
+
+
+def _write(path: Path, header: Record, real: Tracks, simulated: Tracks) -> list[dict[str, Any]]:
+    from srb.recording.rerun_file import GAP_S, Side, identity, recording
+    from srb.recording.rerun_scene import layout
+
+    channels, (app_id, name), episodes = channel_units(header), identity(header, "real"), []
+    with recording(
+        path, app_id, f"{name}-replay", layout(["real", "sim"], channels, _bounds(real))
+    ) as stream:
+        solid, ghost = Side(stream, "real", channels), Side(stream, "sim", channels)
+        for ep, track in real.items():
+            start_s = max(solid.end_s, ghost.end_s) + GAP_S
+            solid.begin(ep, start_s)
+            solid.add(track)
+            result: dict[str, Any] = {"ep": ep, "starts_at_s": start_s, "compared": False}
+            episodes.append(result)
+            ghost.begin(ep, start_s)
+            if (other := simulated.get(ep)) is None:
+                ghost.hide()
+                continue
+            other = other[other.t <= track.t[-1] + 1e-6]
+            if track.has_poses and other.has_poses:
+                difference = Difference.between(track, other := aligned(other, track))
+                solid.plot("difference/position", difference.t, difference.position_m)
+                solid.plot("difference/heading", difference.t, difference.heading_degrees)
+                farthest_m = float(difference.position_m.max())
+                result |= {"compared": True, "parting": difference.parting(), "farthest_m": farthest_m}
+            ghost.add(other)
+    return episodes
+
+
+def _bounds(tracks: Tracks) -> tuple[list[float], float] | None:
+    points = [track.columns[frame][:, :3] for track in tracks.values() if track.has_poses for frame in FRAMES]
+    if not points:
+        return None
+    low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
+    return ((low + high) / 2).tolist(), 0.4 + float((high - low).max()) / 2
 
 
 def _view(recording: Path, scratch: Path) -> None:

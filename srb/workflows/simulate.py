@@ -6,13 +6,13 @@ from typing import Any
 
 from srb.recording.folders import new_run_folder
 from srb.recording.tally import tally_run
+from srb.reports.publish import BASELINE_NAME, save_simulation
 from srb.runtime.episodes import Schedule, log_episode
 from srb.settings.errors import require
 from srb.settings.files import write_json
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import make_sim_env
-from srb.sim.rollout import simulate
-from srb.validation.publish import BASELINE_NAME, save_recording
+from srb.sim.rollout import seeded_starts, simulate
 from srb.workflows.sources import make_source
 
 
@@ -33,8 +33,10 @@ def evaluate(
     source = make_source(verb, env.contract, model, seed)
     require("mujoco", "sim", "Simulation")
     folder = new_run_folder(logdir / env.task / f"sim_{verb}")
-    simulate(env, source, schedule, seed, folder, log_episode)
+    simulate(
+        env, source, seeded_starts(env, schedule, seed), folder, log_episode, episode_s=schedule.episode_s
+    )
     metrics = tally_run(folder).metrics()
     write_json(folder / "metrics.json", metrics)
-    save_recording(folder, folder / BASELINE_NAME, "sim")
+    save_simulation(folder, folder / BASELINE_NAME)
     return {"run_dir": str(folder), "metrics": metrics}

@@ -1,0 +1,119 @@
+"""The commands of `srb real_agent` that make or read a validation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from srb.cli import options as o
+from srb.cli.descriptions import describe_comparison, describe_replay, describe_summary
+from srb.cli.output import Result, errors_as, print_result, report
+from srb.settings.errors import UserError, Verdict
+
+app = typer.Typer()
+
+VERDICT_COMMANDS = ("validate", "rehearse", "rebuild-summary", "replay-twin", "compare")
+
+Checkpoint = Annotated[str | None, Option(metavar="PATH|NAME", help="A model in place of the spec's.")]
+
+
+@app.command("rehearse", help="Validate against a twin that it starts itself.", epilog=o.TWIN_KEYS)
+@app.command("validate", help="Run a spec on the robot, and give a verdict.")
+def validate(
+    context: typer.Context,
+    spec: Annotated[
+        str | None, Option(metavar="PATH|NAME", help="A spec file, or the name of one in specs/.")
+    ] = None,
+    overrides: o.Overrides = None,
+    checkpoint: Checkpoint = None,
+    episodes: o.Episodes = None,
+    storage_root: Annotated[
+        Path | None, Option(metavar="DIR", help="Where runs go, in place of the spec's.")
+    ] = None,
+    resume: Annotated[
+        str | None, Option(metavar="[DIR]", help="Finish a run; by default the latest.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Try the spec and the storage alone. Exits with 4.")
+    ] = False,
+    hardware: o.Hardware = None,
+    profile: o.Profile = None,
+    speed_scale: o.SpeedScale = 1.0,
+    sync: o.Sync = False,
+    transport: o.Transport = "auto",
+    wandb: Annotated[bool, Option("--wandb", help="Upload the result to Weights & Biases.")] = False,
+    post_status: Annotated[bool, Option("--post-status", help="Set the commit's status on GitHub.")] = False,
+    no_tensorboard: Annotated[bool, Option("--no-tensorboard", help="Write no TensorBoard file.")] = False,
+    no_rerun_web: Annotated[bool, Option("--no-rerun-web", help="Offer no live view.")] = False,
+    yes: o.Yes = False,
+    json: o.Json = False,
+) -> None:
+    from srb.workflows import validate as workflow
+    from srb.workflows.options import RobotOptions
+    from srb.workflows.plan import SpecChoice
+
+    choice = SpecChoice(spec, checkpoint, episodes, storage_root)
+    robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
+    outlets = workflow.Outlets(wandb, post_status, not no_tensorboard, not no_rerun_web)
+
+    def work() -> Result:
+        if dry_run and resume:
+            raise UserError("--dry-run cannot finish a run. Leave out one of --dry-run and --resume.")
+        if dry_run:
+            return workflow.dry_run(choice, outlets)
+        if context.info_name == "validate":
+            return workflow.validate(choice, robot, outlets, resume=resume)
+        from srb.workflows.rehearse import rehearse
+
+        return rehearse(choice, robot, outlets, resume=resume)
+
+    report(work, describe_summary, json, Verdict.INVALID)
+
+
+@app.command()
+def rebuild_summary(
+    session_dir: Annotated[Path, Argument(help="The run's folder.")], json: o.Json = False
+) -> None:
+    """Score a run again from its spec and its log."""
+    from srb.workflows.verdict import rebuild_summary
+
+    report(lambda: rebuild_summary(session_dir), describe_summary, json, Verdict.INVALID)
+
+
+@app.command()
+def compare(
+    a: Annotated[Path, Argument(help="The folder of the run to compare with.")],
+    b: Annotated[Path, Argument(help="The folder of the run in question.")],
+    metric: Annotated[str, Option(metavar="NAME", help="The one that the verdict is on.")] = "success_rate",
+    json: o.Json = False,
+) -> None:
+    """Say whether run B is better than run A."""
+    from srb.workflows.compare import compare
+
+    report(lambda: compare(a, b, metric), describe_comparison, json, Verdict.INVALID)
+
+
+@app.command()
+def replay_twin(
+    session: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A simulated run; by default, the run's own starts are simulated."),
+    ] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="PATH|NAME", help="The run's policy, if it has moved.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE.rrd", help="Write the replay, and open no viewer.")
+    ] = None,
+    json: o.Json = False,
+) -> None:
+    """Show the real and the simulated robot in 3-D."""
+    from srb.workflows.replay import replay_twin
+
+    def show(result: Result) -> None:
+        print_result(result, describe_replay, json)
+
+    with errors_as(Verdict.INVALID):
+        replay_twin(session, baseline, save, checkpoint, show)

@@ -1,0 +1,94 @@
+"""A log's steps as columns of numbers, a block at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from srb.recording.run_log import Record, read_log
+
+Array = NDArray[Any]
+FRAMES = ("robot", "target")
+_BLOCK_STEPS = 4096
+
+
+@dataclass(frozen=True)
+class Track:
+    """Rows of one episode. The row at time zero has only poses, and NaN elsewhere."""
+
+    t: Array
+    columns: dict[str, Array]
+    """Those that were recorded of: `robot` and `target` (n, 7); `wanted` and `sent` (n, channels);
+    `rew`, `act_norm` and `sent_at` (n,)."""
+
+    def __getitem__(self, rows: Any) -> "Track":
+        return Track(self.t[rows], {name: column[rows] for name, column in self.columns.items()})
+
+    @property
+    def has_poses(self) -> bool:
+        return self.columns.keys() >= set(FRAMES)
+
+    @staticmethod
+    def joined(parts: "list[Track]") -> "Track":
+        names = [name for name in parts[-1].columns if all(name in part.columns for part in parts)]
+        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in names}
+        return Track(np.concatenate([part.t for part in parts]), columns)
+
+
+def channel_units(header: Record) -> dict[str, str]:
+    terms = header["contract"]["actions"] if header.get("contract") else ()
+    return {name: unit for term in terms for name, unit in zip(term["channels"], term["units"], strict=True)}
+
+
+def in_blocks(records: Iterable[Record]) -> Iterator[Record | Track]:
+    """The events as they are, and the steps between them as tracks."""
+    steps: list[Record] = []
+    start: Record | None = None
+    for record in records:
+        if "event" not in record and "t" in record:  # A step that ended in a fault has no result.
+            steps.append(record)
+        if steps and ("event" in record or len(steps) == _BLOCK_STEPS):
+            yield _track(steps, start)
+            steps, start = [], None
+        if "event" in record:
+            start = record if record["event"] == "episode_start" else start
+            yield record
+    if steps:
+        yield _track(steps, start)
+
+
+def _track(steps: list[Record], start: Record | None) -> Track:
+    def column(key: str) -> Array:
+        return np.array([step[key] for step in steps], float)
+
+    first = steps[0]
+    columns = {key: column(key) for key in ("wanted", "sent", "rew", "sent_at") if first.get(key) is not None}
+    columns["act_norm"] = np.linalg.norm(column("act").reshape(len(steps), -1), axis=1)
+    for frame in first.get("poses", {}).keys() & FRAMES:
+        columns[frame] = np.array([step["poses"][frame] for step in steps], float)
+    track = Track(column("t"), columns)
+    if start is None:
+        return track
+    at_rest = {
+        name: np.array([start["poses"][name]], float) if name in FRAMES else np.full_like(values[:1], np.nan)
+        for name, values in columns.items()
+    }
+    return Track.joined([Track(np.zeros(1), at_rest), track])
+
+
+def read_tracks(folder: Path, most_steps: int | None = None) -> dict[int, Track]:
+    """By episode, the last attempt at each. `most_steps` leaves out the rest of a long run."""
+    parts: dict[int, list[Track]] = {}
+    steps = 0
+    for item in in_blocks(read_log(folder)):
+        if isinstance(item, Track):
+            parts[next(reversed(parts))].append(item)
+            steps += len(item.t)
+            if most_steps and steps >= most_steps:
+                break
+        elif item["event"] == "episode_start":
+            parts[item["ep"]] = []
+    return {ep: Track.joined(found) for ep, found in parts.items() if found}

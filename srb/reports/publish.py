@@ -1,0 +1,154 @@
+"""Writes the files that are derived from a run's spec and log. The verdict comes first, the extras last."""
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from srb.recording.run_log import LOG_NAME, Record, read_log
+from srb.recording.tally import Tally, tally_run
+from srb.recording.tracks import Track, in_blocks, read_tracks
+from srb.reports import wording
+from srb.reports.badge import badge, badge_svg
+from srb.reports.index_page import write_index
+from srb.reports.run_charts import run_charts
+from srb.reports.sketch import Sketch
+from srb.settings.files import dump_yaml, locked, write_json, write_text
+from srb.settings.shipped import render
+from srb.validation.baseline import located, read_baseline
+from srb.validation.history import HISTORY_NAME, OTHERS_NAME, RunList
+from srb.validation.spec import SPEC_NAME, Spec, load_spec, save_spec
+from srb.validation.summary import Summary, summarise
+
+log = logging.getLogger(__name__)
+
+REPORT_NAME = "report.html"
+ROLLOUT_NAME = "rollout.rrd"
+BASELINE_NAME = "baseline.rrd"
+GHOST_FOLDER = "simulated"
+
+
+def publish(folder: Path, tally: Tally) -> Summary:
+    """Returns the summary, plus `session_dir`."""
+    with locked(folder):
+        if not (folder / SPEC_NAME).exists():
+            save_spec(Spec.model_validate(tally.header["spec"]), folder)
+        spec, ghost = load_spec(folder / SPEC_NAME), folder / GHOST_FOLDER
+        has_ghost = (ghost / LOG_NAME).exists()
+        summary = _write_verdict(folder, spec, tally, tally_run(ghost) if has_ghost else None)
+        sketch = Sketch(tally)
+        items = sketch.watching(in_blocks(read_log(folder)))
+        if spec.rerun.record_to_rrd and tally.attempts:
+            save_recording(folder / ROLLOUT_NAME, "real", tally.header, items)
+        deque(items, maxlen=0)
+        charts = run_charts(summary, tally, sketch, read_tracks(ghost) if has_ghost else {})
+        shown = {"charts": charts, "limited_steps": sketch.limited_steps, "rests": tally.rests}
+        write_text(folder / REPORT_NAME, _render("report.html.j2", summary, has_ghost=has_ghost, **shown))
+        if spec.rerun.record_to_rrd and has_ghost:
+            save_simulation(ghost, folder / BASELINE_NAME)
+        if tally.header.get("tensorboard") and tally.episodes:
+            with optional("tensorboard/ was not written"):
+                from srb.reports.tensorboard import write_tensorboard
+
+                write_tensorboard(folder / "tensorboard", summary)
+    return summary | {"session_dir": str(folder)}
+
+
+@contextmanager
+def optional(loss: str) -> Iterator[None]:
+    """For an extra, whose failure must not cost the verdict."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("Warning: %s: %s", loss, error)
+
+
+def save_recording(path: Path, side: str, header: Record, items: Iterable[Record | Track]) -> None:
+    if not find_spec("rerun"):
+        log.warning("No %s: that needs the 'view' extra. `rebuild-summary` can make it elsewhere.", path.name)
+        return
+    with optional(f"{path.name} was not written"):
+        from srb.recording.rerun_file import write_rollout
+
+        write_rollout(path, side, header, items)
+
+
+def save_simulation(folder: Path, path: Path) -> None:
+    save_recording(path, "sim", next(read_log(folder)), in_blocks(read_log(folder)))
+
+
+def _write_verdict(folder: Path, spec: Spec, tally: Tally, ghost: Tally | None) -> Summary:
+    header, root = tally.header, _root_of(folder, tally.header)
+    baseline = header[
+        "baseline"
+    ]  # The log keeps it, so that a rebuild needs the source only if that changed.
+    if spec.sim_baseline.model_dump() != header["spec"]["sim_baseline"] and header["kind"] != "dry_run":
+        baseline = read_baseline(spec.model_copy(update={"sim_baseline": located(spec.sim_baseline, folder)}))
+    comparable = (
+        ghost and ghost.header["whole"] and not tally.faults and len(ghost.episodes) == len(tally.episodes)
+    )
+    when = tally.ended_at or header["started_at"]
+    with locked(root) if root else nullcontext():
+        history = RunList.read(root / HISTORY_NAME) if root and (root / HISTORY_NAME).exists() else None
+        identity = (header["task"], header["spec"]["algo"], header["session_id"], when)
+        earlier = history.earlier(*identity) if history else header["history"]
+        summary = summarise(spec, tally, baseline, earlier, ghost.metrics() if ghost and comparable else None)
+        write_json(folder / "summary.json", summary)
+        write_json(folder / "badge.json", badge(summary))
+        write_text(folder / "badge.svg", badge_svg(badge(summary)))
+        write_text(folder / "report.md", _render("report.md.j2", summary))
+        if root:
+            _list_run(root, folder, summary, when, history or RunList(root / HISTORY_NAME, []))
+    return summary
+
+
+def _root_of(folder: Path, header: Record) -> Path | None:
+    """None for a run that was taken out of its storage root."""
+    root = folder.parent.parent
+    known = str(root) == header["spec"]["storage_root"] or any(
+        (root / name).exists() for name in (HISTORY_NAME, OTHERS_NAME)
+    )
+    return root if known and folder.parent.name == header["task"] else None
+
+
+def _list_run(root: Path, folder: Path, summary: Summary, when: str, history: RunList) -> None:
+    others, identity = RunList.read(root / OTHERS_NAME), summary["session_identity"]
+    row = {
+        "git_sha": identity["code_sha"],
+        "timestamp": when,
+        "algo": summary["algo"],
+        "session_dir": str(folder),
+        "metrics": summary["metrics"],
+        "exit_code": (summary["earlier_verdict"] or summary)["exit_code"],
+        **{key: value for key, value in identity.items() if key != "contract_digest"},
+    }
+    if summary["hardware_evidence"] and summary["complete"]:
+        history.enter(row)
+    elif summary["kind"] == "validation":
+        others.enter(row | {"what": "incomplete" if summary["hardware_evidence"] else "not hardware"})
+    else:
+        others.enter(row | {"what": summary["kind"].replace("_", " ")})
+    write_index(root, history.rows, others.rows)
+
+
+def _render(template: str, summary: Summary, **more: Any) -> str:
+    filters = {
+        "text": wording.as_markdown,
+        "moment": wording.moment,
+        "count": wording.count,
+        "yaml": dump_yaml,
+    }
+    columns = list(dict.fromkeys(name for episode in summary["episodes"] for name in episode["ep_metrics"]))
+    words = {
+        "headline": wording.headline(summary),
+        "reason": wording.reason(summary),
+        "caveats": wording.caveats(summary),
+        "criteria": {title: summary[key] for key, title in wording.CRITERIA.items()},
+        "metric_rows": wording.metric_rows(summary),
+        "columns": columns,
+        "figure": wording.figure,
+    }
+    return render(template, filters, **summary, **words, **more)

@@ -1,0 +1,71 @@
+"""As much of a run's steps as a page can show. Its size does not grow with the run."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from srb.recording.run_log import Record
+from srb.recording.tally import Attempt, Tally
+from srb.recording.tracks import Array, Track, channel_units
+
+MOST_PATHS = 12
+PATH_POINTS = 300
+_BUCKETS = 600
+
+
+class Envelope:
+    """The least and the greatest value in each stretch of time, so that thinning hides no spike."""
+
+    def __init__(self, length_s: float) -> None:
+        self._bucket_s = (length_s or 1.0) / _BUCKETS
+        self.low, self.high = np.full((2, _BUCKETS + 1), np.nan)
+
+    def add(self, times_s: Array, values: Array) -> None:
+        buckets = (times_s / self._bucket_s).astype(int).clip(0, _BUCKETS)
+        np.fmin.at(self.low, buckets, values)
+        np.fmax.at(self.high, buckets, values)
+
+    def outline(self) -> tuple[Array, Array]:
+        times_s = np.arange(_BUCKETS + 1).repeat(2) * self._bucket_s
+        return times_s, np.column_stack([self.low, self.high]).ravel()
+
+
+class Sketch:
+    def __init__(self, tally: Tally) -> None:
+        self._attempts = iter(tally.attempts)
+        self.commands = {
+            channel: {kind: Envelope(tally.length_s) for kind in ("wanted", "sent")}
+            for channel in channel_units(tally.header)
+        }
+        self.period_ms = Envelope(tally.length_s)
+        self.limited_steps = 0
+        self.paths: dict[int, list[Track]] = {}
+        """Of the first episodes."""
+
+    def watching(self, items: Iterable[Record | Track]) -> Iterator[Record | Track]:
+        """Passes everything on, so that one reading of the log can serve something else too."""
+        attempt = None
+        for item in items:
+            if not isinstance(item, Track):
+                if item["event"] == "episode_start":
+                    attempt = next(self._attempts, None)  # A run that is still going has grown since.
+                    self.paths.pop(item["ep"], None)
+            elif attempt:
+                self._add(item, attempt)
+            yield item
+
+    def _add(self, track: Track, attempt: Attempt) -> None:
+        columns, times_s = track.columns, attempt.start_s + track.t
+        if columns.keys() >= {"wanted", "sent"}:
+            for index, envelopes in enumerate(self.commands.values()):
+                for kind, envelope in envelopes.items():
+                    envelope.add(times_s, columns[kind][:, index])
+            self.limited_steps += int((abs(columns["wanted"] - columns["sent"]) > 1e-9).any(axis=1).sum())
+        if "sent_at" in columns:
+            self.period_ms.add(times_s[1:], 1e3 * np.diff(columns["sent_at"]))
+        if track.has_poses and attempt.ep < MOST_PATHS:
+            self.paths.setdefault(attempt.ep, []).append(thinned(track, attempt.steps))
+
+
+def thinned(track: Track, steps_in_all: int) -> Track:
+    return track[[*range(0, len(track.t) - 1, steps_in_all // PATH_POINTS + 1), -1]]

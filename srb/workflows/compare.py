@@ -1,0 +1,87 @@
+"""`srb real_agent compare`."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from srb.recording.tally import SUCCESS, Tally, tally_run
+from srb.settings.errors import UserError, suggestion
+from srb.tasks.scorer import WALL_SECONDS
+from srb.validation.comparison import ERROR_RATE, Contest
+from srb.validation.criteria import estimates, lower_is_better
+from srb.validation.spec import Thresholds
+from srb.validation.srb_session import convert, is_srb_session
+
+
+def compare(a: Path, b: Path, metric: str = SUCCESS) -> dict[str, Any]:
+    """Whether run `b` is better than run `a` in `metric`. Either may still be going on."""
+    runs = _read(a), _read(b)
+    tasks = [run.header["task"] for run in runs]
+    if tasks[0] != tasks[1]:
+        raise UserError(f"{a} is a run of {tasks[0]}, and {b} of {tasks[1]}. Give two runs of one task.")
+    measured = [estimates(run) for run in runs]
+    names = dict.fromkeys([SUCCESS, *(name for run in runs for name in run.values())])
+    if metric not in names and all(run.episodes for run in runs):
+        raise UserError(f"Neither run has the metric '{metric}'. {suggestion(metric, names)}")
+    results = {}
+    for name in dict.fromkeys([metric, *(name for name in names if name != WALL_SECONDS)]):
+        lower = name == WALL_SECONDS or any(lower_is_better(name, _thresholds(run)) for run in runs)
+        old, new = (_scores(run, name, lower) for run in runs)
+        contest = Contest.between(new, old)
+        sides = {
+            side: {"value": found[name].value, "interval": found[name].interval} if name in found else None
+            for side, found in zip("ab", measured, strict=True)
+        }
+        results[name] = {"verdict": contest.verdict, **asdict(contest), "lower_is_better": lower, **sides}
+    return {
+        "verdict": results[metric]["verdict"],
+        "metric": metric,
+        "a": str(a),
+        "b": str(b),
+        "episodes": [len(run.episodes) for run in runs],
+        "error_rate": ERROR_RATE,
+        "metrics": results,
+        "caveats": _caveats(*runs),
+    }
+
+
+def _read(folder: Path) -> Tally:
+    if not is_srb_session(folder):
+        return tally_run(folder)
+    with TemporaryDirectory(prefix="srb-compare-") as scratch:
+        return tally_run(convert(folder.resolve(), Path(scratch)))
+
+
+def _thresholds(run: Tally) -> Thresholds:
+    return Thresholds.model_validate(run.header.get("spec", {}).get("thresholds", {}))
+
+
+def _scores(run: Tally, name: str, lower: bool) -> list[float]:
+    """Higher is better. An episode that a fault left without the metric is the worst."""
+    episodes = run.episodes
+    if episodes and episodes[-1]["success"] is None:
+        episodes = episodes[:-1]  # Its verdict may be yet to come.
+    if name == SUCCESS:
+        return [float(bool(episode["success"])) for episode in episodes]
+    if name not in run.values():
+        return []
+    sign = -1 if lower else 1
+    return [sign * episode["ep_metrics"].get(name, -sign * math.inf) for episode in episodes]
+
+
+def _caveats(a: Tally, b: Tally) -> list[str]:
+    found = [
+        f"{side} is not from hardware: it used {' and '.join(run.not_hardware)}."
+        for side, run in zip("AB", (a, b), strict=True)
+        if run.not_hardware
+    ]
+    for key, what in (
+        ("episode_s", "episode length"),
+        ("speed_scale", "speed scale"),
+        ("success_rule", "rule of success"),
+    ):
+        if key in a.header and key in b.header and a.header[key] != b.header[key]:
+            found.append(f"The runs differ in {what}: {a.header[key]} against {b.header[key]}.")
+    return found

@@ -1,0 +1,128 @@
+"""Checks all that a validation needs, before anything is opened."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from srb.policies.artifact import Model, load_model
+from srb.recording.tally import SUCCESS, Tally
+from srb.runtime.episodes import Schedule
+from srb.runtime.modules import Module, load_module
+from srb.runtime.setup import Setup
+from srb.settings.errors import UserError, require_positive, suggestion
+from srb.settings.shipped import find_yaml
+from srb.tasks import SCORERS
+from srb.tasks.scorer import WALL_SECONDS
+from srb.validation.baseline import located, read_baseline
+from srb.validation.spec import PLACEHOLDER, Spec, load_spec
+from srb.workflows.options import RobotOptions
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SpecChoice:
+    """A spec's path or name, and what replaces its values. A run that is resumed brings its own spec."""
+
+    spec: str | Path | None = None
+    checkpoint: str | Path | None = None
+    episodes: int | None = None
+    storage_root: str | Path | None = None
+
+    def load(self) -> tuple[Spec, Path]:
+        """The spec, with an absolute storage root, and its file."""
+        if self.spec is None:
+            raise UserError("Give --spec, or --resume with the folder of a run.")
+        path = find_yaml("spec", self.spec)
+        require_positive("--episodes", self.episodes)
+        checkpoint, root = (value and str(value) for value in (self.checkpoint, self.storage_root))
+        spec = load_spec(path, checkpoint=checkpoint, n_episodes=self.episodes, storage_root=root)
+        return spec.model_copy(
+            update={"storage_root": str(Path(spec.storage_root).expanduser().resolve())}
+        ), path
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    folder: Path
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    module: Module
+    model: Model
+    setup: Setup
+    baseline: dict[str, float] | None
+    resumes: Unfinished | None = None
+
+    @property
+    def episode_s(self) -> float:
+        return min(self.spec.max_episode_seconds, self.module.episode_length_s)
+
+    @property
+    def episodes_done(self) -> int:
+        return len(self.resumes.tally.episodes) if self.resumes else 0
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """None where a resumed run lacks only its end."""
+        left = self.spec.n_episodes - self.episodes_done
+        return Schedule(self.episode_s, left) if left > 0 else None
+
+
+def make_plan(
+    choice: SpecChoice, options: RobotOptions, settings: dict[str, Any], resumes: Unfinished | None = None
+) -> Plan:
+    spec, path = choice.load()
+    if spec.checkpoint == PLACEHOLDER:
+        raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
+    module = load_module(spec.task)
+    setup = options.setup(module, settings, spec.hardware)
+    model = load_model(spec.checkpoint, module.contract, None if choice.checkpoint else path.parent)
+    if model.algo and spec.algo.lower() not in (PLACEHOLDER.lower(), model.algo):
+        raise UserError(
+            f"{path} says algo: {spec.algo}, but {model.path} is {model.algo}. Remove or correct it."
+        )
+    resolved = {
+        "checkpoint": str(model.path),
+        "algo": model.algo or ("onnx" if spec.algo.upper() == PLACEHOLDER else spec.algo),
+        "hardware": tuple(setup.hardware),
+        "sim_baseline": located(spec.sim_baseline, path.parent),
+        **_who_judges(spec, module.task, path),
+    }
+    spec = spec.model_copy(update=resolved)
+    _check_tracked(spec, module.task, path)
+    baseline = resumes.tally.header["baseline"] if resumes else read_baseline(spec)
+    plan = Plan(spec, module, model, setup, baseline, resumes)
+    if baseline and abs(baseline.get(WALL_SECONDS, plan.episode_s) / plan.episode_s - 1) > 0.1:
+        log.warning(
+            "Warning: the baseline's episodes last %.3g s, and this run's up to %.3g s. "
+            "Most metrics depend on that.",
+            *(baseline[WALL_SECONDS], plan.episode_s),
+        )
+    return plan
+
+
+def _who_judges(spec: Spec, task: str, path: Path) -> dict[str, str]:
+    sees_success = SCORERS[task].SUCCESS_RULE is not None
+    judge = spec.success_from or ("task" if sees_success else "operator")
+    if judge == "task" and not sees_success:
+        raise UserError(
+            f"{path}: 'success_from': {task} cannot see success. Remove the key, or give operator."
+        )
+    return {
+        "success_from": judge,
+        "scene_reset": spec.scene_reset or ("operator" if judge == "operator" else "none"),
+    }
+
+
+def _check_tracked(spec: Spec, task: str, path: Path) -> None:
+    measured = (SUCCESS, WALL_SECONDS, *SCORERS[task].METRICS)
+    for name in sorted(set(spec.metrics_to_track) - set(measured)):
+        problem = f"{path}: 'metrics_to_track': the task has no metric '{name}'. {suggestion(name, measured)}"
+        if any(spec.sim_baseline.model_dump().values()):
+            raise UserError(problem)
+        log.warning("Warning: %s", problem)

@@ -1,0 +1,83 @@
+"""`--resume`: finding the run, and seeing to it that its rest is the same experiment."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from srb.recording.run_log import LOG_NAME, claim_log
+from srb.recording.tally import tally_run
+from srb.settings.errors import UserError
+from srb.settings.overrides import flattened
+from srb.validation.criteria import shortfalls
+from srb.validation.spec import DEFAULT_ROOT, SPEC_NAME, Spec, changes
+from srb.workflows.options import RobotOptions
+from srb.workflows.plan import Plan, SpecChoice, Unfinished, make_plan
+
+LATEST = "latest"
+_VERBS = {"validation": "validate", "rehearsal": "rehearse"}
+
+
+def plan_the_rest(
+    run: str | Path, kind: str, choice: SpecChoice, options: RobotOptions, settings: dict[str, Any]
+) -> Plan:
+    """Options that are left at their defaults take the values that the run had."""
+    folder = (_latest(choice) if run == LATEST else Path(run).expanduser()).resolve()
+    tally = tally_run(folder)
+    header = tally.header
+    if header.get("kind") not in _VERBS or "imported" in header:
+        raise UserError(f"{folder} is not a run of our `validate` or `rehearse`, so it cannot be resumed.")
+    if header["kind"] != kind:
+        raise UserError(f"{folder} is a {header['kind']}. Resume it with `{_VERBS[header['kind']]}`.")
+    claim_log(folder).close()
+    if not shortfalls(tally, header["spec"]["n_episodes"]):
+        raise UserError(f"The run in {folder} is complete. `rebuild-summary` gives its verdict.")
+    options = replace(
+        options,
+        hardware=options.hardware or header["spec"]["hardware"],
+        profile=options.profile or header["profile"],
+        transport=header["transport"] if options.transport == "auto" else options.transport,
+        sync=options.sync or header["sync"],
+        speed_scale=header["speed_scale"] if options.speed_scale == 1.0 else options.speed_scale,
+    )
+    return make_plan(
+        replace(choice, spec=choice.spec or folder / SPEC_NAME), options, settings, Unfinished(folder, tally)
+    )
+
+
+def _latest(choice: SpecChoice) -> Path:
+    spec = choice.load()[0] if choice.spec else None
+    root = Path(spec.storage_root if spec else choice.storage_root or DEFAULT_ROOT)
+    runs = [log.parent for log in root.glob(f"{spec.task if spec else '*'}/[0-9]*T*/{LOG_NAME}")]
+    if not runs:
+        raise UserError(f"There is no run in {root}. Give --resume the folder of one.")
+    return max(runs, key=lambda folder: folder.name)
+
+
+def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
+    """Files may have moved, and the network and the timeouts may have changed."""
+    header, setup = unfinished.tally.header, plan.setup
+
+    def steering(profile: dict[str, Any]) -> dict[str, Any]:
+        return flattened({"hardware": profile["hardware"], "safety.limits": profile["safety"]["limits"]})
+
+    before, now = (
+        steering(header["profile"]),
+        steering(setup.profile.model_dump(mode="json", exclude_none=True)),
+    )
+    differences = {
+        "the policy": plan.model.sha256 != header["policy_sha256"],
+        "the module": (setup.contract.model_dump(mode="json"), plan.episode_s)
+        != (header["contract"], header["episode_s"]),
+        "--sync": setup.sync != header["sync"],
+        "--speed-scale": setup.speed_scale != header["speed_scale"],
+        **{key: before.get(key) != now.get(key) for key in before | now},
+        **{
+            f"the spec's {key}": not key.startswith(("checkpoint", "storage_root", "notes", "rerun."))
+            for key in changes(Spec.model_validate(header["spec"]), plan.spec)
+        },
+    }
+    if different := [what for what, differs in differences.items() if differs]:
+        raise UserError(
+            f"{unfinished.folder} must go on as it began, but this differs: {', '.join(different)}. "
+            "With --resume alone, it keeps its own settings."
+        )
