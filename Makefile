@@ -3,10 +3,14 @@ VENV ?= .venv
 # A command to run everything that opens DDS under, such as one that makes a network namespace.
 SANDBOX ?=
 
+# SRB 0.1.0 runs only on this version.
+PYTHON_3_12 ?= python3.12
+
+SRB_ENV := build/srb-0.1.0
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test check bench bench-stop bench-soak mutants packaging lock
+.PHONY: demo test test-srb check bench bench-stop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -16,6 +20,9 @@ demo: $(VENV)/.demo
 
 test: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/pytest
+
+test-srb: $(VENV)/.dev $(SRB_ENV)/.installed
+	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest tests/with_srb/test_sessions.py
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -32,6 +39,12 @@ bench-stop: $(VENV)/.dev
 
 bench-soak: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.soak
+
+bench-scale: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.scale
+
+bench-errors: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.error_rates
 
 mutants: $(VENV)/.dev
 	$(BIN)/python scripts/mutate_gate.py
@@ -52,4 +65,11 @@ $(VENV)/.demo: pyproject.toml requirements.lock | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+# Only what its validation imports; its simulator is gigabytes.
+$(SRB_ENV)/.installed:
+	$(PYTHON_3_12) -m venv $(SRB_ENV)
+	$(SRB_ENV)/bin/pip install --quiet filelock gymnasium jinja2 numpy omegaconf orjson psutil pydantic pyyaml requests
+	$(SRB_ENV)/bin/pip install --quiet --no-deps srb==0.1.0
 	touch $@

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -45,7 +44,7 @@ def rebuild(folder: Path) -> tuple[float, float]:
     """From the log alone. The least wall time of three, in seconds, and the peak memory in MB."""
     trials = []
     for _ in range(3):
-        shutil.rmtree(folder / "simulated", ignore_errors=True)
+        (folder / "simulated.jsonl").unlink(missing_ok=True)
         started = time.monotonic()
         with psutil.Popen(
             [harness.SRB, "real_agent", "rebuild-summary", folder], stdout=subprocess.DEVNULL

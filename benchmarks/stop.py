@@ -1,6 +1,7 @@
 """Inject faults at random moments, and measure at the robot the time to a stop that no motion follows."""
 
 import argparse
+import math
 import os
 import random
 import resource
@@ -20,7 +21,7 @@ import psutil
 
 from benchmarks import harness
 from benchmarks.harness import BenchmarkError, Child
-from benchmarks.robot import Robot
+from benchmarks.robot import Command, Robot
 from srb.safety.guard import default_silence_s
 from srb.safety.preflight import MIN_HOLD_AGE_S
 from srb.transport.bus import Bus
@@ -44,11 +45,10 @@ class Fault(NamedTuple):
 
 
 class Delays(NamedTuple):
-    """From the fault. They differ where a command was on its way when the loop froze."""
-
-    first_stop_s: float
-    last_stop_s: float
-    """To the stop that no motion follows."""
+    stop_s: float
+    """From the fault to the stop that no motion follows, up to the moment at which a frozen loop is woken."""
+    late_command_s: float = 0.0
+    """How long a command was in force that was on its way when the loop froze, and so left on waking."""
 
 
 FAULTS = {
@@ -82,6 +82,7 @@ class Lane:
     estop: Writer
 
     restarts: int = 0
+    woken_at: float = math.inf
 
     def start(self, name: str) -> Child:
         """After many killed peers, the robot's own Fast DDS can stop answering. It then gets a restart."""
@@ -103,6 +104,7 @@ class Lane:
             mount = f'mount -t tmpfs -o size={DISK_BYTES} tmpfs logs && exec "$@"'
             command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *command]
         self.robot.forget()
+        self.woken_at = math.inf
         loop = Child(
             [*command, "env.episode_length_s=3600"], self.env | {"PYTHONPATH": _path(self.env)}, self.project
         )
@@ -127,18 +129,25 @@ class Lane:
                 disk = os.fstatvfs(filler.fileno())
                 os.posix_fallocate(filler.fileno(), 0, disk.f_bavail * disk.f_frsize)
         time.sleep(QUIET_S)
-        loop.process.send_signal(signal.SIGCONT)  # A loop that wakes up must not drive on.
+        if number == signal.SIGSTOP:
+            self.woken_at = time.monotonic()
+            loop.process.send_signal(signal.SIGCONT)
         return float((self.project / "hung_at").read_text()) if name == "hang" else at
 
     def delays(self, fault_at: float) -> Delays:
         commands = self.robot.commands()
-        stops = [after.time for before, after in pairwise(commands) if before.moves and not after.moves]
-        if not stops or commands[-1].moves:
-            print(f"No stop on domain {self.env['ROS_DOMAIN_ID']}.", file=sys.stderr)
-            return Delays(np.inf, np.inf)
-        if stops[-1] < fault_at:
+        before = [command for command in commands if command.time < self.woken_at]
+        late = [command for command in commands[len(before) :] if command.moves]
+        if before[-1].moves or commands[-1].moves or len(late) > 1:
+            print(f"No lasting stop on domain {self.env['ROS_DOMAIN_ID']}.", file=sys.stderr)
+            return Delays(math.inf)
+        if (stopped_at := _last_stop(before)) < fault_at:
             raise BenchmarkError("The robot had stopped before the fault.")
-        return Delays(next(at for at in stops if at >= fault_at) - fault_at, stops[-1] - fault_at)
+        return Delays(stopped_at - fault_at, _last_stop(commands) - late[0].time if late else 0.0)
+
+
+def _last_stop(commands: list[Command]) -> float:
+    return max(after.time for before, after in pairwise(commands) if before.moves and not after.moves)
 
 
 def _path(env: harness.Environment) -> str:
@@ -191,7 +200,7 @@ def input_trials(name: str, count: int, lane: Lane) -> Iterator[Delays]:
 
 
 def row(fault: Fault, trials: list[Delays]) -> dict[str, str]:
-    first_stops_s, delays_s = np.transpose(trials)
+    delays_s, late_s = np.transpose(trials)
     median, p99, worst = 1e3 * np.percentile(delays_s, (50, 99, 100), method="inverted_cdf")
     goal = 1e3 * (fault.allowed_s + SLACK_S)
     return {
@@ -200,8 +209,10 @@ def row(fault: Fault, trials: list[Delays]) -> dict[str, str]:
         "Median": f"{median:.1f} ms",
         "p99": f"{p99:.1f} ms",
         "Worst": f"{worst:.1f} ms",
-        "Worst first stop": f"{1e3 * first_stops_s.max():.1f} ms",
         "p99 goal": f"{goal:.0f} ms: {'met' if p99 <= goal else '**missed**'}",
+        "A command on waking": f"{(late_s > 0).sum()} times, for up to {1e3 * late_s.max():.1f} ms"
+        if late_s.any()
+        else "",
     }
 
 

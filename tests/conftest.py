@@ -11,6 +11,7 @@ from benchmarks.harness import with_tf2_msgs
 from srb.runtime.env import register
 from srb.runtime.modules import load_module
 from srb.transport.isolation import isolated
+from tests.support import ros
 from tests.support.rover import Rover
 from tests.support.run import PATIENT
 
@@ -51,6 +52,15 @@ def peers():
 @pytest.fixture
 def rover(peers):
     return peers().bring_up()
+
+
+@pytest.fixture
+def on_target(rover):
+    """The rover, 5 cm from a target that it never gets nearer to."""
+    rover.publish(
+        "/tf", ros.tf(("world", "robot", ros.flat(1.0, 2.0)), ("world", "target", ros.flat(1.05, 2.0)))
+    )
+    return rover
 
 
 @pytest.fixture

@@ -3,14 +3,12 @@
 import json
 import math
 import os
-import pty
 import resource
 import signal
 import sys
 import termios
 import threading
 from contextlib import closing, suppress
-from fcntl import ioctl
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +19,7 @@ from srb.settings.errors import Fault
 from tests.support.peer import ROOT
 from tests.support.rover import COMMANDS
 from tests.support.run import EVAL, PATIENT, SRB, events, srb, until, write_onnx
+from tests.support.terminal import Terminal
 
 
 def gone(process):
@@ -210,27 +209,6 @@ def test_a_shadow_run_shows_commands_and_has_no_publisher(start, rover):
     loop = start(SRB, *EVAL, "--shadow")
     until(lambda: "would send +0." in loop.stderr.readline())
     assert (rover.publishers(COMMANDS), rover.commands(), loop.children()) == (0, [], [])
-
-
-class Terminal:
-    def __init__(self, start, *words):
-        self._master, self.slave = pty.openpty()
-        termios.tcsetwinsize(self.slave, (24, 200))
-        os.set_blocking(self._master, False)
-        ends = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        self.loop = start(SRB, *words, preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY, 0), **ends)
-        self.screen = b""
-
-    def expect(self, text):
-        def shown():
-            with suppress(BlockingIOError):
-                self.screen += os.read(self._master, 65536)
-            return text.encode() in self.screen
-
-        until(shown)
-
-    def type(self, keys):
-        os.write(self._master, keys.encode())
 
 
 def test_the_operator_confirms_watches_and_stops_with_a_key(start, rover):

@@ -1,47 +1,19 @@
+"""`validate` and `rehearse`, from the spec to the verdict."""
+
 import json
-import shutil
+import re
 from pathlib import Path
 
 import pytest
-import rerun.chunk
 
-from srb.recording.tally import Tally
 from srb.settings.errors import UserError
-from srb.validation import criteria
-from srb.validation.spec import Spec
-from srb.workflows.options import RobotOptions
-from srb.workflows.validate import SpecChoice, rebuild_summary, validate
+from srb.validation.spec import load_spec
+from srb.workflows.plan import SpecChoice
+from srb.workflows.validate import Outlets, validate
+from srb.workflows.verdict import rebuild_summary
 from tests.support import ros
-from tests.support.run import PATIENT, SRB, records, srb, until, write_onnx
-
-W = "waypoint_navigation"
-FILES = {"spec.yaml", "episodes.jsonl", "summary.json", "report.md", "badge.json", "rollout.rrd"}
-
-
-def write_spec(**fields):
-    spec = {"task": W, "checkpoint": W, "n_episodes": 1, "max_episode_seconds": 1.2} | fields
-    Path("spec.yaml").write_text(json.dumps(spec))
-    return "spec.yaml"
-
-
-def run(*overrides, **fields):
-    options = RobotOptions((*PATIENT, *overrides), transport="cyclone", yes=True)
-    summary = validate(SpecChoice(write_spec(**fields)), options)
-    return summary, Path(summary["session_dir"])
-
-
-def badge(folder):
-    found = json.loads((folder / "badge.json").read_text())
-    return found["message"], found["color"]
-
-
-def entities(path):
-    return {chunk.entity_path for chunk in rerun.chunk.RrdReader(path).stream() if not chunk.is_static}
-
-
-@pytest.fixture
-def on_target(rover):
-    rover.publish("/tf", ros.tf(("robot", "target", ros.flat(0.05, 0.0))))
+from tests.support.run import PATIENT, SRB, srb, until, write_onnx
+from tests.support.runs import DERIVED, ROOT, W, badge, history, run, write_spec
 
 
 def test_the_shipped_rehearsal_passes_is_never_green_and_leaves_a_real_robot_alone(rover):
@@ -50,25 +22,12 @@ def test_the_shipped_rehearsal_passes_is_never_green_and_leaves_a_real_robot_alo
     folder = Path(summary.pop("session_dir"))
     assert (done.returncode, summary["hardware_evidence"], summary["pass_overall"]) == (0, False, False)
     assert summary["metrics"]["n_episodes"] == 3
-    assert summary["metrics"]["tracking_error"] == pytest.approx(
-        summary["sim_metrics"]["tracking_error"], rel=0.5
-    )
-    assert {path.name for path in folder.iterdir()} == FILES | {"baseline.rrd"}
+    assert summary["sim_real_ratio"]["tracking_error"] == pytest.approx(1, rel=0.5)
+    kept = {"spec.yaml", "episodes.jsonl", "simulated.jsonl", "baseline.rrd"}
+    assert {path.name for path in folder.iterdir()} == DERIVED | kept
     assert json.loads((folder / "summary.json").read_text()) == summary
     assert badge(folder) == ("non-hardware evidence", "red")
-    assert rover.commands() == []
-
-    assert srb("real_agent", "replay-twin", "--session", folder, "--save", "both.rrd").returncode == 0
-    assert entities("both.rrd") >= {
-        f"/{side}/{part}" for side in ("real", "sim") for part in ("robot", "target")
-    }
-    Path("junk.rrd").write_text("not a recording")
-    assert (
-        srb(
-            "real_agent", "replay-twin", "--session", folder, "--baseline", "junk.rrd", "--save", "x"
-        ).returncode
-        == 4
-    )
+    assert (rover.commands(), history(), summary["hardware_claim_rests_on"]) == ([], [], [])
 
 
 def test_a_bad_policy_fails_its_rehearsal_under_a_profile():
@@ -80,33 +39,38 @@ def test_a_bad_policy_fails_its_rehearsal_under_a_profile():
     assert "the success rate of 0% is below 50%" in done.stdout
 
 
-@pytest.mark.usefixtures("on_target")
-def test_a_pass_is_green_and_a_rebuild_remakes_it_or_rescores_it():
-    summary, folder = run(notes="<script>|*x*")
+def test_a_dry_run_needs_no_env_or_policy_and_never_passes():
+    spec = write_spec(task="excavation", checkpoint="REQUIRED_AT_RUNTIME", thresholds={"success_rate_min": 0})
+    done = srb("real_agent", "validate", "--spec", spec, "--dry-run", "--json", "--post-status")
+    summary = json.loads(done.stdout)
+    folder = Path(summary["session_dir"])
+    assert (done.returncode, summary["exit_code"]) == (4, 4)
+    assert (summary["pass_overall"], summary["hardware_evidence"]) == (False, False)
+    assert summary["metrics"] == {"n_episodes": 0, "crash_count": 0}
+    assert {summary[f"criterion_{letter}"]["status"] for letter in "abc"} == {"skipped"}
+    assert rebuild_summary(folder) == summary
+    assert (badge(folder), history()) == (("non-hardware evidence", "red"), [])
+
+
+def test_a_pass_is_green_and_says_what_it_rests_on(on_target):
+    summary, folder = run(notes="<script>|*x* ${5}", metrics_to_track=["grip"])
     assert (summary["exit_code"], summary["pass_overall"], badge(folder)) == (0, True, ("pass", "green"))
     report = (folder / "report.md").read_text()
     assert "**Result:** PASS (exit 0)" in report
-    assert r"\<script\>\|\*x\*" in report
-    moved = Path(shutil.move(folder, "moved"))
-    for name in FILES - {"spec.yaml", "episodes.jsonl"}:
-        (moved / name).unlink()
-    assert srb("real_agent", "rebuild-summary", moved).returncode == 0
-    assert {path.name for path in moved.iterdir()} == FILES
-    assert (moved / "report.md").read_text() == report
-    (moved / "spec.yaml").write_text(
-        (moved / "spec.yaml").read_text().replace("n_episodes: 1", "n_episodes: 2")
-    )
-    assert rebuild_summary(moved)["exit_code"] == 1
-    assert badge(moved) == ("fail (criterion a)", "red")
-
-
-@pytest.mark.usefixtures("on_target")
-def test_a_baseline_is_judged_and_outlives_its_file():
-    Path("sim.json").write_text('{"tracking_error": 0.03}', encoding="utf-8-sig")
-    summary, folder = run(metrics_to_track=["tracking_error"], sim_baseline={"metrics_json": "sim.json"})
-    assert summary["criterion_a"]["detail"] == "tracking_error of 0.05 is above 0.0429"
-    Path("sim.json").unlink()
-    assert rebuild_summary(folder) == summary
+    assert r"\<script\>\|\*x\* \${5}" in report
+    assert "world→robot on /tf at" in summary["hardware_claim_rests_on"][1]
+    # The episode was cut at max_episode_seconds, and is scored all the same.
+    assert summary["metrics"]["tracking_error"] == pytest.approx(0.05)
+    sources = summary["sources_of_truth"]
+    assert sources["success_rate"].startswith("the task's rule (within 0.15 m")
+    assert (sources["action_smoothness"], sources["grip"]) == ("the policy's actions", "unmeasured")
+    assert summary["intervals"]["success_rate"] == pytest.approx((0.025, 1))
+    digests = [value for key, value in summary["session_identity"].items() if key.endswith("digest")]
+    assert [bool(re.fullmatch("[0-9a-f]{64}", digest)) for digest in digests] == [True] * 3
+    assert (summary["spec"]["algo"], summary["spec"]["hardware"][0]) == ("sb3_ppo", "ros_cmd_vel")
+    assert summary["versions"].keys() >= {"srb-real", "python", "onnxruntime"}
+    assert summary["timing"]["period_p50_ms"] > 0
+    assert [row["session_dir"] for row in history()] == [str(folder)]
 
 
 def test_a_crash_gives_exit_2(rover):
@@ -116,65 +80,88 @@ def test_a_crash_gives_exit_2(rover):
 
 
 def test_dummy_hardware_is_no_evidence():
-    summary, folder = run(hardware=["dummy"], thresholds={"success_rate_min": 0})
+    summary, folder = run(
+        hardware=["dummy"], thresholds={"success_rate_min": 0}, outlets=Outlets(tensorboard=False)
+    )
     assert (summary["exit_code"], summary["criterion_a"]["status"]) == (4, "pass")
-    assert badge(folder) == ("non-hardware evidence", "red")
+    assert (badge(folder), history()) == (("non-hardware evidence", "red"), [])
+    assert "made-up values" in summary["sources_of_truth"]["tracking_error"]
+    assert not (folder / "tensorboard").exists()
 
 
-@pytest.mark.usefixtures("on_target")
-def test_the_log_is_appended_as_it_goes_and_a_killed_run_is_no_pass(start):
-    loop = start(SRB, "real_agent", "validate", "--spec", write_spec(n_episodes=50), "--yes", *PATIENT)
-    (log,) = until(lambda: list(Path().glob("logs/**/episodes.jsonl")))
-    until(lambda: b"episode_end" in log.read_bytes())
-    loop.kill()
-    loop.wait()
-    with log.open("ab") as file:
-        file.write(b'{"ep": 1, "st')
-    summary = rebuild_summary(log.parent)
-    assert (summary["exit_code"], summary["episodes"][0]["success"]) == (1, True)
-    assert "the log ends before the run did" in summary["criterion_a"]["detail"]
+def test_a_simulated_clock_is_no_evidence(on_target):
+    on_target.publish("/clock", ros.make("rosgraph_msgs/Clock", ros.header().stamp))
+    summary, _ = run()
+    assert (summary["exit_code"], summary["not_hardware_because"]) == (4, ["a simulated clock"])
 
 
-def test_damage_inside_the_log_is_refused():
-    _, folder = run(hardware=["dummy"], max_episode_seconds=0.2)
-    lines = [json.dumps(record) for record in records(folder)]
-    (folder / "episodes.jsonl").write_text("\n".join([*lines[:2], "{broken", *lines[2:]]))
-    with pytest.raises(UserError, match="line 3"):
-        rebuild_summary(folder)
+def test_the_twin_is_no_evidence(start, monkeypatch):
+    twin = start(SRB, "real_agent", "twin")
+    twin.stdout.readline()
+    for assignment in twin.stdout.readline().split()[1:]:
+        monkeypatch.setenv(*assignment.split("="))
+    summary, _ = run(thresholds={"success_rate_min": 0})
+    assert (summary["exit_code"], summary["not_hardware_because"], history()) == (4, ["the twin"], [])
+
+
+def test_an_abort_file_stops_the_robot(start, rover):
+    spec = write_spec(max_episode_seconds=60)
+    loop = start(SRB, "real_agent", "validate", "--spec", spec, "--yes", "--json", *PATIENT)
+    rover.wait_until_moving()
+    (until(lambda: next(ROOT.glob("*/*"), None)) / ".abort").touch()
+    summary = json.loads(loop.communicate()[0])
+    assert (loop.returncode, summary["metrics"]["external_abort_count"]) == (1, 1)
+    rover.assert_left_at_rest()
+
+
+def test_srb_abort_refuses_the_run(monkeypatch):
+    monkeypatch.setenv("SRB_ABORT", "1")
+    with pytest.raises(UserError, match="SRB_ABORT"):
+        run()
+
+
+@pytest.mark.parametrize(
+    ("fields", "key"),
+    [
+        ({"thresholds": {"sucess_rate_min": 1}}, "thresholds.sucess_rate_min"),
+        ({"n_episodes": 0}, "n_episodes"),
+        ({"task": "<b>"}, "task"),
+        ({"rerun": {"web_port": 70000}}, "rerun.web_port"),
+        ({"storage_root": "${nowhere}"}, "storage_root"),
+    ],
+)
+@pytest.mark.parametrize("flag", ["--dry-run", "--yes"])
+def test_an_invalid_spec_is_a_4_that_names_the_key_and_makes_no_folder(fields, key, flag):
+    done = srb("real_agent", "validate", "--spec", write_spec(**fields), flag)
+    assert (done.returncode, done.stdout) == (4, "")
+    assert f"'{key}'" in done.stderr
+    assert [path.name for path in Path().iterdir()] == ["spec.yaml"]
+
+
+def test_a_spec_is_interpolated(monkeypatch):
+    monkeypatch.setenv("MODELS", "/models")
+    path = Path(
+        write_spec(checkpoint="${oc.env:MODELS}/${task}", drift_window="${n_episodes}", notes="${task}")
+    )
+    spec = load_spec(path, n_episodes=7)
+    assert (spec.checkpoint, spec.drift_window, spec.notes) == (f"/models/{W}", 7, "${task}")
+
+
+@pytest.mark.parametrize(
+    ("bare", "given", "algo"),
+    [
+        (False, "REQUIRED_AT_RUNTIME", "sb3_ppo"),
+        (True, "REQUIRED_AT_RUNTIME", "onnx"),
+        (True, "skrl", "skrl"),
+    ],
+)
+def test_the_checkpoint_can_supply_the_algo(bare, given, algo):
+    checkpoint = str(write_onnx(Path("p.onnx"))) if bare else W
+    assert (
+        run(checkpoint=checkpoint, algo=given, hardware=["dummy"], max_episode_seconds=0.1)[0]["algo"] == algo
+    )
 
 
 def test_an_algo_that_conflicts_with_the_artifact_is_refused():
     with pytest.raises(UserError, match=r"says algo: dreamer, but .* is sb3_ppo"):
-        run(algo="dreamer")
-
-
-@pytest.mark.parametrize(
-    ("name", "simulated", "bound", "worse"),
-    [
-        ("action_smoothness", 2.0, 3.0, +1),
-        ("tracking_error", 0.7, 1.0, +1),
-        ("listed", 0.7, 1.0, +1),
-        ("terrain", 10.0, 7.0, -1),  # It holds "err", but not as a word.
-        ("reward", -10.0, -13.0, -1),
-    ],
-)
-def test_both_sides_of_each_bound_against_simulation(name, simulated, bound, worse):
-    spec = Spec(
-        task=W,
-        checkpoint=W,
-        n_episodes=1,
-        metrics_to_track=(name,),
-        thresholds={"lower_is_better_metrics": ["listed"]},
-    )
-    for value, status in ((bound, "pass"), (bound + worse * 1e-6, "fail")):
-        tally = Tally(episodes=[{"success": True, "ep_metrics": {name: value}}], finished=True)
-        assert criteria.thresholds(spec, tally, {name: simulated}).status == status
-
-
-@pytest.mark.parametrize(("most", "status"), [(0.25, "pass"), (0.24, "fail")])
-def test_both_sides_of_the_crash_rate(most, status):
-    tally = Tally(episodes=[{}] * 4, faults=[{"reason": "sensor_stale"}, {"reason": "operator_abort"}])
-    assert (
-        criteria.crashes(Spec(task=W, checkpoint=W, thresholds={"crash_rate_max": most}), tally).status
-        == status
-    )
+        validate(SpecChoice(write_spec(algo="dreamer")))

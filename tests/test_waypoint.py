@@ -93,7 +93,7 @@ def test_the_result_is_there_however_the_episode_is_cut(limit):
     steps = [env.step(np.zeros(2, np.float32)) for _ in range(50)]
     assert [step[3] for step in steps] == [False] * 49 + [True]
     assert steps[-1][4]["success"] is False
-    assert steps[-1][4]["episode_metrics"].keys() == set(WaypointScorer.METRICS)
+    assert steps[-1][4]["episode_metrics"].keys() == WaypointScorer.METRICS.keys()
 
 
 def test_the_shipped_policy_meets_its_goals_on_fresh_episodes():

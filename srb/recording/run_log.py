@@ -146,9 +146,9 @@ def read_records(path: Path) -> Iterator[Record]:
                 )
 
 
-def read_log(folder: Path) -> Iterator[Record]:
-    """The first record is the header."""
-    path = folder / LOG_NAME
+def read_log(place: Path) -> Iterator[Record]:
+    """`place` is a log or its folder. The first record is the header."""
+    path = place if place.suffix == ".jsonl" else place / LOG_NAME
     records = read_records(path)
     header = next(records, None)
     if header is None:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from srb.recording.run_log import LOG_NAME, Record, read_log
+from srb.recording.run_log import Record, read_log
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import Track, in_blocks, read_tracks
 from srb.reports import wording
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 REPORT_NAME = "report.html"
 ROLLOUT_NAME = "rollout.rrd"
 BASELINE_NAME = "baseline.rrd"
-GHOST_FOLDER = "simulated"
+GHOST_NAME = "simulated.jsonl"
 
 
 def publish(folder: Path, tally: Tally) -> Summary:
@@ -36,8 +36,8 @@ def publish(folder: Path, tally: Tally) -> Summary:
     with locked(folder):
         if not (folder / SPEC_NAME).exists():
             save_spec(Spec.model_validate(tally.header["spec"]), folder)
-        spec, ghost = load_spec(folder / SPEC_NAME), folder / GHOST_FOLDER
-        has_ghost = (ghost / LOG_NAME).exists()
+        spec, ghost = load_spec(folder / SPEC_NAME), folder / GHOST_NAME
+        has_ghost = ghost.exists()
         summary = _write_verdict(folder, spec, tally, tally_run(ghost) if has_ghost else None)
         sketch = Sketch(tally)
         items = sketch.watching(in_blocks(read_log(folder)))
@@ -76,8 +76,8 @@ def save_recording(path: Path, side: str, header: Record, items: Iterable[Record
         write_rollout(path, side, header, items)
 
 
-def save_simulation(folder: Path, path: Path) -> None:
-    save_recording(path, "sim", next(read_log(folder)), in_blocks(read_log(folder)))
+def save_simulation(place: Path, path: Path) -> None:
+    save_recording(path, "sim", next(read_log(place)), in_blocks(read_log(place)))
 
 
 def _write_verdict(folder: Path, spec: Spec, tally: Tally, ghost: Tally | None) -> Summary:

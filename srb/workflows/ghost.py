@@ -10,7 +10,7 @@ from srb.policies.artifact import load_model
 from srb.recording.run_log import LOG_NAME, read_log
 from srb.recording.tally import Tally
 from srb.recording.tracks import read_tracks
-from srb.reports.publish import GHOST_FOLDER
+from srb.reports.publish import GHOST_NAME
 from srb.settings.errors import UserError, require
 from srb.settings.files import locked, replacing
 
@@ -26,14 +26,14 @@ def keep_ghost(folder: Path, tally: Tally) -> None:
         return
     with TemporaryDirectory(prefix="srb-ghost-") as scratch:
         if simulate_ghost(folder, tally, Path(scratch), most_steps=REPORT_STEPS):
-            with locked(folder), replacing(folder / GHOST_FOLDER / LOG_NAME) as partial:
+            with locked(folder), replacing(folder / GHOST_NAME) as partial:
                 shutil.copyfile(Path(scratch, LOG_NAME), partial)
 
 
 def ghost_covers(folder: Path, tally: Tally) -> bool:
     """Whether the kept ghost was made from the log as it is now."""
-    ghost = folder / GHOST_FOLDER
-    return (ghost / LOG_NAME).exists() and next(read_log(ghost))["of_steps"] == tally.steps
+    ghost = folder / GHOST_NAME
+    return ghost.exists() and next(read_log(ghost))["of_steps"] == tally.steps
 
 
 def simulate_ghost(

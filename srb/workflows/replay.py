@@ -13,7 +13,7 @@ import numpy as np
 from srb.recording.run_log import LOG_NAME, Record, read_log
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
-from srb.reports.publish import BASELINE_NAME, GHOST_FOLDER, ROLLOUT_NAME
+from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME
 from srb.settings.errors import UserError, require
 from srb.validation.alignment import Difference, aligned
 from srb.validation.srb_session import convert, is_srb_session
@@ -70,8 +70,8 @@ def _check_destination(save: Path | None, sources: list[Path]) -> None:
 
 
 def _own_starts(folder: Path, tally: Tally, checkpoint: str | Path | None, scratch: Path) -> Tracks:
-    if ghost_covers(folder, tally) and next(read_log(folder / GHOST_FOLDER))["whole"]:
-        return read_tracks(folder / GHOST_FOLDER)
+    if ghost_covers(folder, tally) and next(read_log(folder / GHOST_NAME))["whole"]:
+        return read_tracks(folder / GHOST_NAME)
     try:
         if "env_settings" not in tally.header or not simulate_ghost(folder, tally, scratch, checkpoint):
             raise UserError(f"{folder / LOG_NAME} does not have the starts of a validation in a fixed frame.")

@@ -1,0 +1,138 @@
+"""The live view, TensorBoard, W&B and GitHub. None of them may cost the run anything."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+from urllib.request import urlopen
+
+import psutil
+import pytest
+import rerun as rr
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from srb.workflows.validate import Outlets
+from srb.workflows.verdict import rebuild_summary, share
+from tests.support.run import PATIENT, SRB, until
+from tests.support.runs import W, entities, run, write_spec, written_run
+
+
+def listening(process):
+    found = (
+        one
+        for member in (process, *process.children(recursive=True))
+        for one in member.net_connections("tcp")
+    )
+    return {one.laddr for one in found if one.status == psutil.CONN_LISTEN}
+
+
+def test_the_live_view_starts_when_opened_keeps_to_loopback_and_may_die(start, on_target):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        spec = write_spec(n_episodes=1000, rerun={"web_port": taken.getsockname()[1]})
+        loop = start(SRB, "real_agent", "validate", "--spec", spec, "--yes", "--json", *PATIENT)
+        url = until(lambda: loop.stderr.readline().partition("Live view: ")[2]).strip()
+    (guard,) = loop.children()
+    with urlopen(url, timeout=60) as page:
+        assert b"rerun" in page.read().lower()
+    assert [address.ip for address in listening(loop)] == ["127.0.0.1"] * 2
+    (relay,) = parse_qs(urlsplit(url).query)["url"]
+    viewer = Path(rr.__file__).parents[1] / "rerun_cli/rerun"
+    start(
+        viewer, relay, "--save", "seen.rrd", env=os.environ | {"XDG_CONFIG_HOME": without_analytics(viewer)}
+    )
+    until(lambda: Path("seen.rrd").exists() and has_an_episode("seen.rrd"))
+    (view,) = set(loop.children()) - {guard}
+    view.kill()
+    sent = len(on_target.commands())
+    until(lambda: len(on_target.commands()) > sent + 50)
+    loop.terminate()
+    assert [fault["message"] for fault in json.loads(loop.communicate()[0])["faults"]] == [
+        "Ended by SIGTERM."
+    ]
+
+
+def without_analytics(viewer):
+    folder = str(Path("config").resolve())
+    subprocess.run([viewer, "analytics", "disable"], env=os.environ | {"XDG_CONFIG_HOME": folder}, check=True)
+    return folder
+
+
+def has_an_episode(path):
+    try:
+        return entities(path) >= {"/real/robot", "/real/metrics/tracking_error"}
+    except (ValueError, RuntimeError):  # It has no whole message yet.
+        return False
+
+
+def test_no_rerun_web_opens_no_port(start, rover):
+    spec = write_spec(max_episode_seconds=60)
+    loop = start(SRB, "real_agent", "validate", "--spec", spec, "--yes", "--no-rerun-web", *PATIENT)
+    rover.wait_until_moving()
+    assert listening(loop) == set()
+
+
+def test_tensorboard_reads_each_episode():
+    rebuild_summary(folder := written_run([True, False], [0.25, 0.5], header={"tensorboard": True}))
+    board = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert [(one.step, one.value) for one in board.Scalars("episode/tracking_error")] == [(0, 0.25), (1, 0.5)]
+    assert [one.value for one in board.Scalars("episode/success")] == [1, 0]
+
+
+def test_wandb_offline_gets_the_episodes_and_the_verdict(monkeypatch, tmp_path):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    _, folder = run(hardware=["dummy"], max_episode_seconds=0.2, outlets=Outlets(wandb=True))
+    (stored,) = (path.read_bytes() for path in folder.glob("wandb/offline-run-*/*.wandb"))
+    assert all(
+        word.encode() in stored
+        for word in (f"srb-validation-{W}", "episode/tracking_error", "hardware_evidence")
+    )
+
+
+@pytest.fixture
+def gh(monkeypatch):
+    """A stand-in that notes its arguments in gh.json."""
+    script = Path("bin/gh")
+    script.parent.mkdir()
+    script.write_text(
+        f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv[1:], open('gh.json', 'w'))\n"
+    )
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{script.parent.resolve()}:{os.environ['PATH']}")
+    return script
+
+
+@pytest.mark.parametrize(("success", "state"), [(True, "success"), (False, "failure")])
+def test_a_status_is_posted_on_the_runs_commit(gh, success, state):
+    share(rebuild_summary(written_run([success], header={"code_sha": "abc123"})), wandb=False, status=True)
+    words = json.loads(Path("gh.json").read_text())
+    assert words[:3] == ["api", "--method=POST", "repos/{owner}/{repo}/statuses/abc123"]
+    assert words[3:5] == [f"--raw-field=state={state}", f"--raw-field=context=srb/real-eval/{W}"]
+
+
+def test_no_status_is_posted_for_a_rehearsal(gh):
+    header = {"code_sha": "abc123", "kind": "rehearsal", "not_hardware": ["the twin"]}
+    share(rebuild_summary(written_run([True], header=header)), wandb=False, status=True)
+    assert not Path("gh.json").exists()
+
+
+def test_a_run_passes_though_every_outlet_fails(gh, on_target, monkeypatch, caplog):
+    for words in ("init -q", "-c user.name=ci -c user.email=ci@localhost commit -q --allow-empty -m start"):
+        subprocess.run(["git", *words.split()], check=True)
+    gh.write_text("#!/bin/sh\necho 'HTTP 401' >&2; exit 1\n")
+    monkeypatch.setenv("WANDB_MODE", "no such mode")
+    for writer in ("srb.reports.tensorboard.write_tensorboard", "srb.recording.rerun_file.Side.add"):
+        monkeypatch.setattr(writer, lambda *_: 1 / 0)
+    summary, folder = run(outlets=Outlets(wandb=True, post_status=True), rerun={"bind_address": "nowhere"})
+    assert (summary["exit_code"], (folder / "report.html").exists()) == (0, True)
+    for loss in (
+        "no live view",
+        "rollout.rrd was not",
+        "tensorboard/ was not",
+        "HTTP 401",
+        "nothing was uploaded",
+    ):
+        assert loss in caplog.text
