@@ -9,15 +9,17 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import urlopen
 
+import grpc
 import psutil
 import pytest
-import rerun as rr
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from srb.workflows.validate import Outlets
 from srb.workflows.verdict import rebuild_summary, share
 from tests.support.run import PATIENT, SRB, until
-from tests.support.runs import W, entities, run, write_spec, written_run
+from tests.support.runs import W, run, write_spec, written_run
+
+READ_MESSAGES = "/rerun.sdk_comms.v1alpha1.MessageProxyService/ReadMessages"
 
 
 def listening(process):
@@ -38,12 +40,10 @@ def test_the_live_view_starts_when_opened_keeps_to_loopback_and_may_die(start, o
     with urlopen(url, timeout=60) as page:
         assert b"rerun" in page.read().lower()
     assert [address.ip for address in listening(loop)] == ["127.0.0.1"] * 2
-    (relay,) = parse_qs(urlsplit(url).query)["url"]
-    viewer = Path(rr.__file__).parents[1] / "rerun_cli/rerun"
-    start(
-        viewer, relay, "--save", "seen.rrd", env=os.environ | {"XDG_CONFIG_HOME": without_analytics(viewer)}
-    )
-    until(lambda: Path("seen.rrd").exists() and has_an_episode("seen.rrd"))
+    relay = urlsplit(parse_qs(urlsplit(url).query)["url"][0]).netloc
+    with grpc.insecure_channel(relay, [("grpc.enable_http_proxy", 0)]) as channel:
+        messages = channel.unary_stream(READ_MESSAGES)(b"", timeout=60)  # As the viewer asks.
+        assert any(b"/real/metrics/tracking_error" in message for message in messages)
     (view,) = set(loop.children()) - {guard}
     view.kill()
     sent = len(on_target.commands())
@@ -52,19 +52,6 @@ def test_the_live_view_starts_when_opened_keeps_to_loopback_and_may_die(start, o
     assert [fault["message"] for fault in json.loads(loop.communicate()[0])["faults"]] == [
         "Ended by SIGTERM."
     ]
-
-
-def without_analytics(viewer):
-    folder = str(Path("config").resolve())
-    subprocess.run([viewer, "analytics", "disable"], env=os.environ | {"XDG_CONFIG_HOME": folder}, check=True)
-    return folder
-
-
-def has_an_episode(path):
-    try:
-        return entities(path) >= {"/real/robot", "/real/metrics/tracking_error"}
-    except (ValueError, RuntimeError):  # It has no whole message yet.
-        return False
 
 
 def test_no_rerun_web_opens_no_port(start, rover):

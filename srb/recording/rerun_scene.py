@@ -53,7 +53,7 @@ def draw_models(stream: rr.RecordingStream, side: str, channels: Sequence[str]) 
 def layout(
     sides: Sequence[str], channels: Mapping[str, str], bounds: tuple[Sequence[float], float] | None = None
 ) -> rrb.Blueprint:
-    """`channels` gives each command's unit. `bounds` are the centre and the radius of what to look at."""
+    """`channels` gives each command's unit. `bounds` are the centre and radius of what to look at."""
 
     def plot(title: str, name: str, owners: Sequence[str] = sides) -> rrb.TimeSeriesView:
         return rrb.TimeSeriesView(name=title, contents=[f"/{owner}/{name}" for owner in owners])
@@ -63,10 +63,10 @@ def layout(
         *(plot(f"Sent: {name} ({unit})", f"sent/{name}") for name, unit in channels.items()),
         plot("Reward", "rew"),
     ]
-    (x, y, z), radius_m = bounds or ((0.0, 0.0, 0.0), 1.0)
-    eye = rrb.EyeControls3D(
-        position=(x, y - 1.5 * radius_m, z + 1.5 * radius_m), look_target=(x, y, z), eye_up=(0.0, 0.0, 1.0)
-    )
+    eye = None
+    if bounds:
+        (x, y, z), back_m = bounds[0], 1.3 * bounds[1]
+        eye = rrb.EyeControls3D(position=(x, y - back_m, z + back_m), look_target=(x, y, z), eye_up=(0, 0, 1))
     title = "Real (solid) and simulated (ghost)" if len(sides) > 1 else sides[0].capitalize()
     scene: rrb.View | rrb.Container = rrb.Spatial3DView(name=title, eye_controls=eye)
     if len(sides) > 1:

@@ -151,6 +151,8 @@ class Examination:
         }
         if readers:
             self._observe(LISTEN_S)
+        if sum(len(reader.take()) for reader in readers.values()):
+            self._observe(LISTEN_S)  # It may have been the guard of a run that was just killed.
         for name, reader in readers.items():
             if reader.take():
                 problem = "another node is sending commands on it"
