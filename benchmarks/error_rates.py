@@ -78,7 +78,7 @@ def verdicts(trials: int, rates: tuple[float, float] | None, most: int) -> tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.error_rates", description=__doc__)
-    parser.add_argument("--trials", type=int, default=20_000)
+    parser.add_argument("--trials", type=int, default=10_000)
     trials = parser.parse_args().trials
     cases = [(kind, metrics, 10) for kind in KINDS for metrics in (2, 4)]
     rows = []
