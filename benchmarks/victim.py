@@ -16,14 +16,14 @@ from srb.policies.onnx_policy import OnnxPolicy
 def sabotage(fault: str) -> None:
     healthy = OnnxPolicy.act
 
-    def faulty(policy: OnnxPolicy, observation: Sequence[float]) -> list[float]:
+    def faulty(policy: OnnxPolicy, observation: Sequence[float], arrays: object) -> list[float]:
         if fault == "exception":
             raise RuntimeError("the policy broke")
         if fault == "nan":
             return [math.nan, 0.0]
         Path("hung_at").write_text(repr(time.monotonic()))
         ctypes.PyDLL(None).usleep(1_500_000)  # Holds the GIL, as a stuck extension would.
-        return healthy(policy, observation)
+        return healthy(policy, observation, arrays)
 
     signal.signal(signal.SIGUSR1, lambda *_: setattr(OnnxPolicy, "act", faulty))
 

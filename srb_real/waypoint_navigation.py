@@ -16,8 +16,8 @@ EPISODE_LENGTH_S = 60.0
 
 # The policy sees these, joined in this order, as `vector`.
 OBSERVATIONS = (
-    Leaf(name="state/tf_pos2d_robot_to_target", size=2, unit="m", frame="robot"),
-    Leaf(name="state/tf_rot2dtrigyaw_robot_to_target", size=2, unit="sin, cos", frame="robot"),
+    Leaf(name="state/tf_pos2d_robot_to_target", shape=(2,), unit="m", frame="robot"),
+    Leaf(name="state/tf_rot2dtrigyaw_robot_to_target", shape=(2,), unit="sin, cos", frame="robot"),
 )
 
 # The policy gives these, joined in this order. An action of 1 commands `scale`.

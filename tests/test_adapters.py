@@ -12,7 +12,7 @@ from srb.transport.bus import Bus
 from tests.support import ros
 from tests.support.run import until
 
-PLACE = Leaf(name="state/tf_pos2d_robot_to_target", size=2, unit="m", frame="robot")
+PLACE = Leaf(name="state/tf_pos2d_robot_to_target", shape=(2,), unit="m", frame="robot")
 
 
 @pytest.fixture
@@ -94,7 +94,9 @@ def test_tf_faults_when_its_chain_turns_into_a_loop(connect, rover):
 
 def test_imu_gives_the_messages_values_from_srbs_topic(connect, peers):
     peers().publish("/srb/imu/data", ros.imu(rate=(1, 2, 3), force=(0.5, 0.25, 9.75)), reliable=False)
-    leaves = [Leaf(name=f"proprio/imu_{name}", size=3, unit="", frame="") for name in ("ang_vel", "lin_acc")]
+    leaves = [
+        Leaf(name=f"proprio/imu_{name}", shape=(3,), unit="", frame="") for name in ("ang_vel", "lin_acc")
+    ]
     imu, rate, force = connect("ros_imu", *leaves)
     until(lambda: imu.poll(time.monotonic()))
     assert (rate(), force(), imu.findings()) == ((1, 2, 3), (0.5, 0.25, 9.75), [])

@@ -41,7 +41,7 @@ CASES = [
     (f"real_agent validate --spec {W} -y --episode 1", 4, "--episodes"),
     (f"real_agent rehearse --spec {W} twin.delay=1", 4, "Did you mean 'delay_s'"),
     ("real_agent rebuild-summary .", 4, "has no episodes.jsonl"),
-    ("real_agent replay-twin --session .", 4, "rollout.rrd is missing"),
+    ("real_agent replay-twin --session . --save r.rrd", 4, "has no episodes.jsonl"),
     (f"agent train -e {W} agent.learning_rat=1", 2, "Did you mean 'learning_rate'"),
     (f"agent train -e {W} --algo ppo", 2, "sb3_ppo"),
 ]

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from srb.contract import ActionTerm, Contract, Leaf
-from srb.hardware.dummy import Dummy
+from srb.hardware.adapters.dummy import Dummy
 from srb.hardware.profile import SafetySettings
 from srb.hardware.rig import Rig
 from srb.safety.limits import make_gate
@@ -14,7 +14,7 @@ from srb.tasks.waypoint import waypoint_contract
 def joint(kind):
     term = ActionTerm(name="arm/joints", kind=kind, channels=("knee",), units=("",), scale=(10.0,))
     return Contract(
-        period_s=0.1, observations=(Leaf(name="a/b", size=1, unit="", frame=""),), actions=(term,)
+        period_s=0.1, observations=(Leaf(name="a/b", shape=(1,), unit="", frame=""),), actions=(term,)
     )
 
 

@@ -10,13 +10,14 @@ from gymnasium.utils.env_checker import check_env
 
 import srb.envs  # noqa: F401
 from srb.contract.geometry import relative, yaw_of
-from srb.sim import goal
 from srb.sim.leo import LeoRover
-from srb.tasks.waypoint import WaypointScorer
+from srb.tasks import goal
+from srb.tasks.waypoint import WaypointScorer, waypoint_contract
 from srb.workflows.simulate import evaluate
 from tests.support.run import srb as run
 
 
+@pytest.mark.filterwarnings("ignore:.*A Box observation space m.* is -?infinity")
 def test_the_env_passes_gymnasiums_checks():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -54,7 +55,7 @@ def test_the_reward_is_srbs_formula():
     def f(x, width):
         return 1 - math.tanh(abs(x) / width)
 
-    scorer = WaypointScorer()
+    scorer = WaypointScorer(waypoint_contract(0.04))
     scorer.step(0.04, (3.0, 0.0, 0.0, 1.0), (0.1, 0.2))
     change, near = (0.2**2 + 0.3**2) / 2, f(0.05, 0.05)
     aligned = near * f(0.1, 0.2618)
@@ -66,14 +67,16 @@ def test_the_reward_is_srbs_formula():
     assert scorer.metrics() == pytest.approx(
         {"tracking_error": 1.525, "final_tracking_error": 1.525, "action_smoothness": (0.025 + change) / 2}
     )
-    assert WaypointScorer().step(0.04, (9.0, 0.0, 0.0, 1.0), (0, 0)) == pytest.approx(1 - 4)
+    assert WaypointScorer(waypoint_contract(0.04)).step(0.04, (9.0, 0.0, 0.0, 1.0), (0, 0)) == pytest.approx(
+        1 - 4
+    )
 
 
 @pytest.mark.parametrize("period_s", [0.04, 0.001, 0.3])
 @pytest.mark.parametrize("length_s", [3.0, 8.4])
 @pytest.mark.parametrize(("away_before_end_s", "success"), [(0.0, False), (0.9, False), (1.5, True)])
 def test_success_is_the_last_second_whatever_the_length(period_s, length_s, away_before_end_s, success):
-    scorer, steps = WaypointScorer(), round(length_s / period_s)
+    scorer, steps = WaypointScorer(waypoint_contract(0.04)), round(length_s / period_s)
     for step in range(1, steps + 1):
         away = step == steps - round(away_before_end_s / period_s)
         scorer.step(step * period_s, (0.151 if away else 0.15, 0.0, 0.0, 1.0), (0, 0))
@@ -81,7 +84,7 @@ def test_success_is_the_last_second_whatever_the_length(period_s, length_s, away
 
 
 def test_an_episode_shorter_than_a_second_cannot_succeed():
-    scorer = WaypointScorer()
+    scorer = WaypointScorer(waypoint_contract(0.04))
     scorer.step(0.96, (0.0, 0.0, 0.0, 1.0), (0, 0))
     assert not scorer.succeeded()
 

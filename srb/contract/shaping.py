@@ -4,25 +4,28 @@ Plain floats, here and in the rest of the cycle: on a few values, NumPy's calls 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from srb.contract.terms import ActionTerm
+from srb.contract.terms import ActionTerm, Contract
 
 
-def clip_action(action: Sequence[float]) -> list[float]:
-    return [-1.0 if value < -1.0 else 1.0 if value > 1.0 else value for value in action]
+def clip_action(action: Sequence[float], ranges: Sequence[tuple[float, float]]) -> list[float]:
+    return [
+        low if value < low else high if value > high else value
+        for value, (low, high) in zip(action, ranges, strict=True)
+    ]
 
 
 class Shaper:
     """Scales one term's clipped action and passes it through the term's filter."""
 
     def __init__(self, term: ActionTerm, period_s: float) -> None:
-        self._scale = term.scale
+        self._scale, self._offset = term.scale, term.offsets
         self._period_s = period_s
         self._max_steps = [rate * period_s for rate in term.filter.max_rate] if term.filter else []
         self._tau_s = term.filter.tau_s if term.filter else math.inf
         self._decay = math.exp(-period_s / self._tau_s)
-        self.reset([0.0] * len(term.scale))
+        self.reset(term.offsets)
 
     def reset(self, rest: Sequence[float]) -> None:
         # For each channel: the rate-limited target, the smoothed value and that value's slope.
@@ -30,12 +33,15 @@ class Shaper:
 
     def shape(self, action: Sequence[float]) -> list[float]:
         if not self._max_steps:
-            return [value * scale for value, scale in zip(action, self._scale, strict=True)]
+            return [
+                offset + value * scale
+                for value, scale, offset in zip(action, self._scale, self._offset, strict=True)
+            ]
         period, tau, decay, state = self._period_s, self._tau_s, self._decay, self._state
         command = []
         for channel, most in enumerate(self._max_steps):
             target, value, slope = state[channel]
-            step = action[channel] * self._scale[channel] - target
+            step = self._offset[channel] + action[channel] * self._scale[channel] - target
             target += most if step > most else -most if step < -most else step
             error = value - target
             pull = (slope + error / tau) * period
@@ -43,3 +49,31 @@ class Shaper:
             state[channel] = (target, value, (slope - pull / tau) * decay)
             command.append(value)
         return command
+
+
+class ActionShaper:
+    """All of a contract's terms. `unfiltered` names those to leave the filter out of."""
+
+    def __init__(self, contract: Contract, unfiltered: Collection[str] = ()) -> None:
+        self._ranges = contract.action_ranges
+        self._shapers = [
+            (
+                Shaper(
+                    term.model_copy(update={"filter": None}) if term.name in unfiltered else term,
+                    contract.period_s,
+                ),
+                part,
+            )
+            for term, part in zip(contract.actions, contract.action_slices.values(), strict=True)
+        ]
+
+    def reset(self, rest: Sequence[float]) -> None:
+        for shaper, part in self._shapers:
+            shaper.reset(rest[part])
+
+    def shape(self, action: Sequence[float]) -> tuple[list[float], list[float]]:
+        """The clipped action, and the command."""
+        clipped, command = clip_action(action, self._ranges), []
+        for shaper, part in self._shapers:
+            command += shaper.shape(clipped[part])
+        return clipped, command

@@ -5,20 +5,36 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-from srb.contract.terms import Contract
+from srb.contract.terms import Contract, Leaf
 
-Observation = dict[str, NDArray[np.float32]]
-_LARGEST = float(np.finfo(np.float32).max)
+Observation = Any
+"""A dictionary of the policy's inputs; or for a bare contract, its one input."""
 
 
 def observation_space(contract: Contract) -> "spaces.Space[Any]":
-    return spaces.Dict(vector=spaces.Box(-_LARGEST, _LARGEST, (contract.observation_size,), np.float32))
+    boxes: dict[str, spaces.Space[Any]] = {name: _box(leaves) for name, leaves in contract.inputs.items()}
+    return boxes.popitem()[1] if contract.bare else spaces.Dict(boxes)
+
+
+def _box(leaves: list[Leaf]) -> spaces.Box:
+    dtype: Any = np.dtype(leaves[0].dtype)
+    widest = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
+    shape = leaves[0].shape if leaves[0].is_array else -1
+    low, high = (
+        np.concatenate([np.broadcast_to(np.array(getattr(leaf, side), float), leaf.size) for leaf in leaves])
+        for side in ("low", "high")
+    )
+    low, high = (
+        np.where(np.isnan(end), wide, end).reshape(shape).astype(dtype)
+        for end, wide in zip((low, high), widest, strict=True)
+    )
+    return spaces.Box(low, high, dtype=dtype)
 
 
 def action_space(contract: Contract) -> spaces.Box:
-    return spaces.Box(-1.0, 1.0, (contract.action_size,), np.float32)
+    low, high = np.array(contract.action_ranges, np.float32).T
+    return spaces.Box(low, high)
 
 
 def flat_action(contract: Contract, action: Any, size: int) -> list[float]:

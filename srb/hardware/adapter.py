@@ -4,13 +4,13 @@ An adapter is built with no I/O and says what it can do. `connect` lets it read.
 command itself: it describes an `Output`, and the cycle writes to that once the gate is armed.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
-from srb.contract import ActionTerm, Leaf
+from srb.contract import ActionTerm, Contract, Leaf
 from srb.contract.geometry import Pose
 from srb.hardware.freshness import Freshness
 from srb.settings.model import Settings
@@ -19,7 +19,8 @@ from srb.transport.seam import Reader, Topic, resolve
 from srb.transport.stop import StopMessage
 
 RosName = Annotated[str, AfterValidator(resolve)]
-LeafReader = Callable[[], Sequence[float]]
+LeafReader = Callable[[], Any]
+"""Gives floats; or for an image or a map, an array of the leaf's shape that is never changed afterwards."""
 
 
 @dataclass(frozen=True)
@@ -46,25 +47,36 @@ class Signals:
     """None until a reward has come from outside; from then on it replaces the task's."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Output:
     """The way from one action term to its actuator."""
 
     term: ActionTerm
     stop: StopMessage | None
-    """With the topic of all commands. None where nothing is published."""
+    """With the topic of all commands; None where nothing is published. With a `measure`, it has no data."""
     encode: Callable[[Sequence[float]], bytes]
     filtered: bool = True
+    measure: Callable[[], Sequence[float]] | None = None
+    """For a position or a switch: where it is now. Its stop is the last command, which stays in force."""
+    rest: Sequence[float] = field(default_factory=list)
+    """The command that keeps the actuator as it is; by default zeros."""
 
-    def rest(self) -> Sequence[float]:
-        """The command that keeps the actuator as it is; for joint positions, the measured ones."""
-        return [0.0] * len(self.term.channels)
+    def __post_init__(self) -> None:
+        self.rest = self.rest or [0.0] * len(self.term.channels)
+
+    def stop_now(self) -> StopMessage:
+        assert self.stop
+        return replace(self.stop, data=self.encode(self.rest)) if self.measure else self.stop
 
 
 class Adapter:
     NAME: ClassVar[str]
     SETTINGS: ClassVar[type[Settings]] = Settings
     IS_HARDWARE: ClassVar[bool] = True
+    NEEDS: ClassVar[tuple[str, ...]] = ()
+    """The adapters that it builds on. They are added if they are not chosen, and are polled before it."""
+    CLAIMS: ClassVar[tuple[str, ...]] = ()
+    """Capability tags: what its author vouches for beyond names and shapes."""
 
     def __init__(self, settings: Any = None) -> None:
         self.settings = settings or self.SETTINGS()
@@ -76,6 +88,9 @@ class Adapter:
         """What a step waits on with `--sync`."""
         self.poses: dict[str, Pose] = {}
         """Frames in the world, for the replay. Replaced, never changed, since the log keeps it."""
+
+    def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
+        """First of all. `others` has every adapter of the rig, by name."""
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         return None
@@ -96,3 +111,15 @@ class Adapter:
     def findings(self) -> list[Finding]:
         """What only this adapter can tell about the robot, while the robot stands still."""
         return []
+
+    def activate(self, bus: Bus) -> None:
+        """On arming, after the robot has acknowledged a stop. A `UserError` refuses the run."""
+
+    def begin_episode(self) -> None:
+        """Every input has a new sample. Forget whatever came of the episode before."""
+
+    def end_episode(self) -> None:
+        pass
+
+    def close(self) -> None:
+        """After the last stop, while the bus is still open; also if it never connected."""

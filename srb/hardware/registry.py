@@ -1,26 +1,25 @@
 """The adapters, by name."""
 
+import pkgutil
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
+from srb.hardware import adapters
 from srb.hardware.adapter import Adapter
-from srb.hardware.dummy import Dummy
-from srb.hardware.ros_cmd_vel import RosCmdVel
-from srb.hardware.ros_imu import RosImu
-from srb.hardware.ros_mw import RosMiddleware
-from srb.hardware.ros_tf import RosTf
 from srb.settings.errors import UserError, unknown
 from srb.settings.model import parse
 
-ADAPTERS: dict[str, type[Adapter]] = {
-    adapter.NAME: adapter for adapter in (Dummy, RosCmdVel, RosImu, RosMiddleware, RosTf)
-}
+
+def adapter_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(adapters.__path__)]
 
 
 def adapter_class(name: str) -> type[Adapter]:
-    if name not in ADAPTERS:
-        raise unknown("adapter", name, ADAPTERS)
-    return ADAPTERS[name]
+    if name not in adapter_names():
+        raise unknown("adapter", name, adapter_names())
+    members = vars(import_module(f"{adapters.__name__}.{name}")).values()
+    return next(one for one in members if isinstance(one, type) and vars(one).get("NAME") == name)
 
 
 def adapter_settings(name: str, configured: Mapping[str, Any], source: str = "Settings") -> Any:
@@ -28,10 +27,22 @@ def adapter_settings(name: str, configured: Mapping[str, Any], source: str = "Se
 
 
 def make_adapters(hardware: Sequence[str | Adapter], configured: Mapping[str, Any]) -> list[Adapter]:
+    """Each comes after those that it needs, whether they were chosen or not."""
+    chosen = {item if isinstance(item, str) else item.NAME: item for item in hardware}
     for name in hardware:
         if hardware.count(name) > 1:
             raise UserError(f"The adapter '{name}' is named twice. Name each once.")
-    return [
-        adapter_class(item)(adapter_settings(item, configured)) if isinstance(item, str) else item
-        for item in hardware
-    ]
+    made: dict[str | Adapter, Adapter] = {}
+
+    def add(item: str | Adapter) -> None:
+        if item not in made:
+            adapter = (
+                adapter_class(item)(adapter_settings(item, configured)) if isinstance(item, str) else item
+            )
+            for needed in adapter.NEEDS:
+                add(chosen.get(needed, needed))
+            made[item] = adapter
+
+    for item in hardware:
+        add(item)
+    return list(made.values())

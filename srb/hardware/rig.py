@@ -3,21 +3,21 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
-from operator import attrgetter
-from typing import TypeVar
+from collections.abc import Collection, Sequence
+from operator import attrgetter, methodcaller
 
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import Pose
+from srb.contract.inputs import NO_ARRAYS, Arrays
 from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
 from srb.hardware.freshness import Freshness
+from srb.hardware.wiring import LAST_ACTION, introduce, missing_capabilities, sole
 from srb.settings.errors import UserError
 from srb.transport.bus import Bus
 from srb.transport.messages import restamp
 from srb.transport.seam import Writer
 from srb.transport.stop import StopMessage
 
-T = TypeVar("T")
 SENT_KEPT = 512
 
 
@@ -25,11 +25,20 @@ class Rig:
     """Built with no I/O. `connect` lets it read; it has no publisher until `open_outputs`."""
 
     def __init__(self, contract: Contract, adapters: Sequence[Adapter]) -> None:
-        self.adapters = list(adapters)
+        self.adapters, self._contract = list(adapters), contract
+        if missing := missing_capabilities(contract, adapters):
+            raise UserError(
+                f"This task needs capabilities that none of its adapters claims: {', '.join(missing)}. "
+                "Choose adapters that do with --hardware; `rehearse` uses the twin's."
+            )
+        introduce(contract, adapters)
         self.signals = Signals()
-        self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations]
-        self.outputs: list[Output] = [
-            self._sole(f"the action {term.name}", lambda adapter, term=term: adapter.drive(term))  # type: ignore[misc]
+        self.last_action: Sequence[float] = [0.0] * contract.action_size
+        self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations if not leaf.is_array]
+        self._arrays = {leaf.name: self.leaf_reader(leaf) for leaf in contract.observations if leaf.is_array}
+        self._arrays |= {leaf.name: self.leaf_reader(leaf) for leaf in contract.measurements}
+        self.outputs = [
+            sole(contract, adapters, f"the action {term.name}", methodcaller("drive", term))
             for term in contract.actions
         ]
         self.stops = [output.stop for output in self.outputs if output.stop]
@@ -40,7 +49,9 @@ class Rig:
         self._clock_source: Freshness | None = None
 
     def leaf_reader(self, leaf: Leaf) -> LeafReader:
-        return self._sole(f"the input {leaf.name}", lambda adapter: adapter.supply(leaf))
+        if leaf.name.endswith(LAST_ACTION) and leaf.shape == (self._contract.action_size,):
+            return lambda: self.last_action
+        return sole(self._contract, self.adapters, f"the input {leaf.name}", lambda one: one.supply(leaf))
 
     def connect(self, bus: Bus) -> None:
         for adapter in self.adapters:
@@ -70,6 +81,28 @@ class Rig:
             values += read()
         return values
 
+    def arrays(self) -> Arrays:
+        """The images and maps, and the measurements."""
+        return {name: read() for name, read in self._arrays.items()} if self._arrays else NO_ARRAYS
+
+    def rest(self) -> list[float]:
+        return [value for output in self.outputs for value in output.rest]
+
+    def rest_where_it_is(self) -> None:
+        """Only on fresh samples: an old position would be a command to go back there."""
+        for output in self.outputs:
+            if output.measure:
+                output.rest = list(output.measure())
+
+    def begin_episode(self) -> None:
+        self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
+        for adapter in self.adapters:
+            adapter.begin_episode()
+
+    def end_episode(self) -> None:
+        for adapter in self.adapters:
+            adapter.end_episode()
+
     def poses(self) -> dict[str, Pose]:
         for adapter in self.adapters:
             if adapter.poses:
@@ -95,7 +128,9 @@ class Rig:
 
     def unreached(self, topics: Collection[str], robot_time: float) -> list[str]:
         """Those of `topics` on which a stop does not get through yet."""
-        wanted = ((writer, stop) for writer, stop, _, _ in self._writers if stop.topic.name in topics)
+        wanted = (
+            (writer, out.stop_now()) for writer, stop, out, _ in self._writers if stop.topic.name in topics
+        )
         return [stop.topic.name for writer, stop in wanted if not stop.gets_through(writer, robot_time)]
 
     def sent_recently(self, messages: Sequence[bytes]) -> bool:
@@ -104,6 +139,8 @@ class Rig:
 
     def write(self, command: Sequence[float], robot_time: float) -> None:
         for writer, stop, output, part in self._writers:
+            if output.measure:
+                output.rest = command[part]
             data = output.encode(command[part])
             data = restamp(data, robot_time) if stop.stamped else data
             writer.write(data)
@@ -112,9 +149,9 @@ class Rig:
     def stop(self, robot_time: float) -> None:
         """Safe from any thread. One failing output does not keep the stop from the others."""
         failure = None
-        for writer, stop, _, _ in self._writers:
+        for writer, _, output, _ in self._writers:
             try:
-                self._sent.append(data := stop.at(robot_time))
+                self._sent.append(data := output.stop_now().at(robot_time))
                 writer.write(data)
             except Exception as error:
                 failure = error
@@ -125,17 +162,3 @@ class Rig:
         writers, self._writers = self._writers, []
         for writer, _, _, _ in writers:
             writer.flush(timeout_s)
-
-    def _sole(self, what: str, offer: Callable[[Adapter], T | None]) -> T:
-        offers = [(adapter.NAME, offered) for adapter in self.adapters if (offered := offer(adapter))]
-        if len(offers) == 1:
-            return offers[0][1]
-        if offers:
-            names = " and ".join(name for name, _ in offers)
-            raise UserError(f"{names} both claim {what}. Keep one of them in the hardware list.")
-        from srb.hardware.registry import ADAPTERS
-
-        able = [name for name, adapter in ADAPTERS.items() if adapter.IS_HARDWARE and offer(adapter())]
-        chosen = ", ".join(adapter.NAME for adapter in self.adapters)
-        remedy = f"Add {' or '.join(able)} to the hardware list" if able else "It needs an adapter of its own"
-        raise UserError(f"None of the adapters ({chosen}) handles {what}. {remedy}.")

@@ -4,6 +4,7 @@ import struct
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from pydantic import field_validator, model_validator
 
 from srb.hardware.adapter import Adapter, Finding, RosName, Signals
@@ -11,6 +12,7 @@ from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
 from srb.settings.errors import suggestion
 from srb.settings.model import Number, Positive, Settings, not_blank
 from srb.transport.bus import Bus
+from srb.transport.codec import decode
 from srb.transport.definitions import typestore
 from srb.transport.messages import decode_stamp
 from srb.transport.seam import Topic
@@ -93,12 +95,7 @@ class Watch(Adapter):
         return [Finding("absent_optional", "warning", self.settings.topic, problem, "Start its publisher")]
 
     def _read_field(self, data: bytes, field: str) -> list[float]:
-        import numpy as np
-        from rosbags.serde import SerdeError
-
-        try:
-            message = typestore().deserialize_cdr(data, self.settings.type)
-        except (SerdeError, AssertionError) as error:
-            raise ValueError from error
-        values: list[float] = np.ravel(attrgetter(field)(message)).astype(float).tolist()
+        values: list[float] = (
+            np.ravel(attrgetter(field)(decode(data, self.settings.type))).astype(float).tolist()
+        )
         return values

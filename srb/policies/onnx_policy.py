@@ -1,4 +1,4 @@
-"""A policy in ONNX with one input and one output."""
+"""A policy in ONNX with one output. It has the contract's inputs by name, or all of them as one."""
 
 import os
 import struct
@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from srb.contract import Contract
+from srb.contract import Contract, Leaf
+from srb.contract.inputs import NO_ARRAYS, Arrays, Inputs
 from srb.settings.errors import UserError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, on import.
 import onnxruntime
 
-_DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
+_DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
 
 class OnnxPolicy:
@@ -30,45 +31,65 @@ class OnnxPolicy:
                 f"{path} is not an ONNX model that can be run. Export it again. ({error})"
             ) from None
         inputs, outputs = session.get_inputs(), session.get_outputs()
-        if len(inputs) != 1 or len(outputs) != 1:
+        joins = len(inputs) == 1
+        if len(outputs) != 1 or not (joins or {port.name for port in inputs} == contract.inputs.keys()):
             raise UserError(
                 f"{path} has the inputs {[port.name for port in inputs]} and the outputs "
                 f"{[port.name for port in outputs]}. Export it with one of each: observation and action."
+                + f" It may also have the inputs {list(contract.inputs)}."
+                * (len(contract.inputs) > 1)
             )
-        leaves = ", ".join(f"{leaf.name} ({leaf.size})" for leaf in contract.observations)
-        terms = ", ".join(f"{term.name} ({len(term.channels)})" for term in contract.actions)
-        self._input = _buffer(path, "input", inputs[0], contract.observation_size, leaves)
-        output = _buffer(path, "output", outputs[0], contract.action_size, terms)
-        self._output = output.reshape(-1)
+        # Joined, they go in the order of their names, as in SRB.
+        self._names = [sorted(contract.inputs)] if joins else [[port.name] for port in inputs]
+        self._buffers = [
+            _buffer(path, "input", port, [leaf for name in names for leaf in contract.inputs[name]])
+            for port, names in zip(inputs, self._names, strict=True)
+        ]
+        terms = [Leaf(name=term.name, shape=(len(term.channels),), unit="") for term in contract.actions]
+        output = _buffer(path, "output", outputs[0], terms)
+        self._input, self._output = self._buffers[0], output.reshape(-1)
+        plain = len(contract.inputs) == 1 and not contract.observations[0].is_array
+        self._inputs = None if plain else Inputs(contract)
         self._fill = struct.Struct(f"{self._input.size}{self._input.dtype.char}").pack_into
         # Bound once to our own arrays, a run allocates and converts nothing.
         self._binding = session.io_binding()
-        self._binding.bind_input(inputs[0].name, *_location(self._input))
+        for port, buffer in zip(inputs, self._buffers, strict=True):
+            self._binding.bind_input(port.name, *_location(buffer))
         self._binding.bind_output(outputs[0].name, *_location(output))
         # Past the Python wrapper, whose checks for GPUs cost as much as a small network does.
         self._run = partial(session._sess.run_with_iobinding, self._binding._iobinding, None)
         try:
-            self.act([0.0] * contract.observation_size)
+            self._run()
         except Exception as error:
             raise UserError(
-                f"{path} does not turn {contract.observation_size} values into {contract.action_size}. "
+                f"{path} does not turn {sum(b.size for b in self._buffers)} values into {output.size}. "
                 f"Use a policy that was trained for this env. ({error})"
             ) from None
 
     def reset(self) -> None:
         pass
 
-    def act(self, observation: Sequence[float]) -> list[float]:
-        self._fill(self._input, 0, *observation)
+    def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
+        if self._inputs:
+            inputs = self._inputs.of(observation, arrays)
+            for buffer, names in zip(self._buffers, self._names, strict=True):
+                buffer.flat = np.concatenate([inputs[name].ravel() for name in names])
+        else:
+            self._fill(self._input, 0, *observation)
         self._run()
         action: list[float] = self._output.tolist()
         return action
 
 
-def _buffer(path: Path, role: str, port: Any, size: int, parts: str) -> Any:
-    if port.type not in _DTYPES:
+def _buffer(path: Path, role: str, port: Any, leaves: Sequence[Leaf]) -> Any:
+    image = len(leaves) == 1 and leaves[0].is_array and len(port.shape) >= len(leaves[0].shape)
+    if port.type not in _DTYPES or (
+        port.type == "tensor(uint8)" and not (image and leaves[0].dtype == "uint8")
+    ):
         raise UserError(f"The {role} of {path} is a {port.type}. Export it with float32 values.")
-    shape = [1] * (len(port.shape) - 1) + [size]
+    own = list(leaves[0].shape) if image else [sum(leaf.size for leaf in leaves)]
+    shape = [1] * (len(port.shape) - len(own)) + own
+    parts = ", ".join(f"{leaf.name} ({'×'.join(map(str, leaf.shape))})" for leaf in leaves)
     if any(
         isinstance(fixed, int) and fixed != wanted for fixed, wanted in zip(port.shape, shape, strict=False)
     ):

@@ -8,10 +8,11 @@ import numpy as np
 import rerun as rr
 import rerun.blueprint as rrb
 
+from srb.contract.inputs import Array
 from srb.recording.rerun_scene import TIMELINE, draw_models, layout
 from srb.recording.run_log import Record
 from srb.recording.tally import SUCCESS
-from srb.recording.tracks import FRAMES, Array, Track, channel_units
+from srb.recording.tracks import FRAMES, Track, channel_units
 from srb.settings.files import replacing
 
 APP_ID = "srb-validation"

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import rerun as rr
 
+from srb.contract.inputs import Array
 from srb.recording.rerun_file import FORMAT_VERSION, GAP_S
 from srb.recording.rerun_scene import TIMELINE
-from srb.recording.tracks import FRAMES, Array, Track
+from srb.recording.tracks import FRAMES, Track
 from srb.settings.errors import UserError
 
 _COMPONENTS = ("Scalars:scalars", "Transform3D:translation", "Transform3D:quaternion")

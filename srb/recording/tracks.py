@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from srb.contract import Contract
+from srb.contract.inputs import Array
 from srb.recording.run_log import Record, read_log
 
-Array = NDArray[Any]
 FRAMES = ("robot", "target")
 _BLOCK_STEPS = 4096
 
@@ -39,8 +39,7 @@ class Track:
 
 
 def channel_units(header: Record) -> dict[str, str]:
-    terms = header["contract"]["actions"] if header.get("contract") else ()
-    return {name: unit for term in terms for name, unit in zip(term["channels"], term["units"], strict=True)}
+    return Contract.model_validate(header["contract"]).channel_units if "contract" in header else {}
 
 
 def in_blocks(records: Iterable[Record]) -> Iterator[Record | Track]:

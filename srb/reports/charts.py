@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from srb.recording.tracks import Array
+from srb.contract.inputs import Array
 
 
 @dataclass(frozen=True)

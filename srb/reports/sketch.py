@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from srb.contract.inputs import Array
 from srb.recording.run_log import Record
 from srb.recording.tally import Attempt, Tally
-from srb.recording.tracks import Array, Track, channel_units
+from srb.recording.tracks import Track, channel_units
 
 MOST_PATHS = 12
 PATH_POINTS = 300

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from math import isfinite
 from typing import Any
 
-from srb.contract.shaping import Shaper, clip_action
+from srb.contract.inputs import NO_ARRAYS
+from srb.contract.shaping import ActionShaper
 from srb.hardware.freshness import Freshness
 from srb.recording.run_log import RunLog
 from srb.runtime.pacer import Pacer
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault
-from srb.tasks import SCORERS
+from srb.tasks import scorer_of
 from srb.tasks.scorer import WALL_SECONDS
 
 log = logging.getLogger(__name__)
@@ -43,10 +44,9 @@ class Cycle:
         contract = robot.setup.contract
         self._period_s = contract.period_s
         self._pacer = pacer or Pacer(contract.period_s)
-        self._shapers = []
-        for output, part in zip(self._rig.outputs, contract.action_slices.values(), strict=True):
-            term = output.term if output.filtered else output.term.model_copy(update={"filter": None})
-            self._shapers.append((Shaper(term, contract.period_s), part))
+        self._shaper = ActionShaper(
+            contract, [out.term.name for out in self._rig.outputs if not out.filtered]
+        )
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
         self._sync_to = next(paced, None) if robot.setup.sync else None
         self.episode = -1
@@ -54,6 +54,7 @@ class Cycle:
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
+        self.arrays = NO_ARRAYS
         self.activity = "resting"
         self._open = False
         self._unscored: tuple[Any, ...] | None = None
@@ -65,14 +66,15 @@ class Cycle:
         try:
             self.end("reset")
             self._wait_for_new_samples()
+            self._rig.begin_episode()
+            self.observation, self.arrays = self._rig.observation(), self._rig.arrays()
         except BaseException as error:
             self.fail(error)
             raise
-        self._rig.signals.terminated = False
-        self.scorer = SCORERS[self.robot.setup.task]()
+        setup = self.robot.setup
+        self.scorer = scorer_of(setup.task)(setup.contract, self.arrays)
         self.episode += 1
         self.steps, self.time_s, self._open = 0, 0.0, True
-        self.observation = self._rig.observation()
         self._event("episode_start", obs=self.observation, poses=self._rig.poses())
 
     def step(self, action: list[float]) -> None:
@@ -90,9 +92,7 @@ class Cycle:
             if not self.steps:
                 self._pacer.start()
                 self._read(time.monotonic(), sync=False)  # Any time may have passed since `begin`.
-            clipped, wanted = clip_action(action), []
-            for shaper, part in self._shapers:
-                wanted += shaper.shape(clipped[part])
+            clipped, wanted = self._shaper.shape(action)
             now = time.monotonic()
             sent = robot.send(wanted, now)
             if not self.steps:
@@ -106,7 +106,8 @@ class Cycle:
             robot.check_health(now)
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            self.observation, self._poses = rig.observation(), rig.poses()
+            rig.last_action = clipped
+            self.observation, self.arrays, self._poses = rig.observation(), rig.arrays(), rig.poses()
             self._unscored = (action, clipped, wanted, sent, now, True)
         except BaseException as error:
             self.fail(error)
@@ -125,7 +126,8 @@ class Cycle:
             "sent": sent,
         }
         if observed:
-            reward, signals = self.scorer.step(self.time_s, self.observation, clipped), self._rig.signals
+            reward = self.scorer.step(self.time_s, self.observation, clipped, self.arrays)
+            signals = self._rig.signals
             if signals.reward is not None:
                 reward, signals.reward = signals.reward, 0.0
             record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
@@ -172,6 +174,7 @@ class Cycle:
             return {}
         self.score()
         self._open = False
+        self._rig.end_episode()
         metrics = self.scorer.metrics() if scored else {}
         result = {
             "success": (scored and self.scorer.succeeded()) if judged else None,
@@ -255,14 +258,13 @@ class Cycle:
             self.robot.check()
             self.robot.check_health(now)
         self.robot.gate.check_bounds()
+        rig.rest_where_it_is()
         self._hold()
         self.activity = "running"
 
     def _hold(self) -> None:
         self.robot.hold()
-        rest = self.robot.rest()
-        for shaper, part in self._shapers:
-            shaper.reset(rest[part])
+        self._shaper.reset(self._rig.rest())
 
     def _sync(self) -> None:
         if self._log:

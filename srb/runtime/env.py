@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import gymnasium
-import numpy as np
 
 from srb.contract import spaces
+from srb.contract.inputs import Inputs
 from srb.hardware.adapter import Adapter
 from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.recording.folders import new_run_folder
@@ -58,7 +58,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         self._arm = arm
         require_positive("episode_length_s", episode_length_s)
         self._length_s = episode_length_s or module.episode_length_s
-        self._action_size = module.contract.action_size
+        self._action_size, self._inputs = module.contract.action_size, Inputs(module.contract)
         self._recording = Recording(lambda: new_run_folder(Path(logdir))) if logdir else None
         self._cycle: Cycle | None = None
         self._latched: Fault | None = None
@@ -86,7 +86,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             if not self._arm:
                 log.warning("This env only reads: it was made without arm=True, so it sends nothing.")
         self._cycle.begin()
-        return {"vector": np.array(self._cycle.observation, np.float32)}, {"armed": self._arm}
+        return self._observation(self._cycle), {"armed": self._arm}
 
     def step(self, action: Any) -> tuple[spaces.Observation, float, bool, bool, dict[str, Any]]:
         cycle = self._cycle
@@ -109,7 +109,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         }
         if reason:
             cycle.end(reason)
-        observation = {"vector": np.array(cycle.observation, np.float32)}
+        observation = self._observation(cycle)
         return (
             observation,
             record["rew"],
@@ -117,6 +117,10 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             reason == "time_limit_truncation",
             info,
         )
+
+    def _observation(self, cycle: Cycle) -> spaces.Observation:
+        inputs = self._inputs.of(cycle.observation, cycle.arrays)
+        return inputs.popitem()[1] if self._setup.contract.bare else inputs
 
     def clear_fault(self) -> None:
         """For the operator, once the cause is gone. The next `reset` makes every check again, and arms."""

@@ -59,7 +59,7 @@ def run_episodes(
         source.reset()
         reason = None
         while reason is None:
-            cycle.step(source.act(cycle.observation))
+            cycle.step(source.act(cycle.observation, cycle.arrays))
             reason = end_reason(cycle, length_s)
         log_episode(cycle.episode, operator.conclude(cycle, reason))
 

@@ -55,6 +55,8 @@ class Robot:
         self._cleanup = ExitStack()
         self._cleanup.callback(os.close, self._lifeline.descriptor)
         self._cleanup.callback(self.bus.close)
+        for adapter in adapters:
+            self._cleanup.callback(adapter.close)
         self._owner = os.getpid()
 
     def connect(self, *, guarded: bool) -> None:
@@ -94,6 +96,7 @@ class Robot:
 
     def arm(self) -> None:
         """Call straight after an `examine` that found no error."""
+        self.rig.rest_where_it_is()
         if self.rig.stops:
             assert self._guard, "connect(guarded=True) comes first"
             self.rig.open_outputs(self.bus)
@@ -106,13 +109,12 @@ class Robot:
                 time.sleep(0.002)
             self.health_checks += [self._topics.check, self._check_guard]
             self._health_due = time.monotonic() + HEALTH_PERIOD_S
+        for adapter in self.rig.adapters:
+            adapter.activate(self.bus)
         # A full collection over all that is loaded by now could outlast the guard's patience.
         gc.freeze()
         self._cleanup.callback(gc.unfreeze)
-        self.gate.arm(self.rest())
-
-    def rest(self) -> list[float]:
-        return [value for output in self.rig.outputs for value in output.rest()]
+        self.gate.arm(self.rig.rest())
 
     def send(self, wanted: Sequence[float], now: float) -> Sequence[float] | None:
         """Pass the gate and write. Returns what was sent: None while disarmed."""
@@ -161,7 +163,7 @@ class Robot:
         if self.gate.armed:
             self.rig.stop(self._robot_time())
             self._shared.loop_due = math.inf
-            self.gate.stopped_at(self.rest())
+            self.gate.stopped_at(self.rig.rest())
 
     def trip(self, fault: Fault) -> None:
         self.gate.latch(fault)

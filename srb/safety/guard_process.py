@@ -43,7 +43,9 @@ class Watchman:
         self._orders, self._bus = orders, bus
         self._lifeline = Lifeline(orders.lifeline_descriptor)
         self._shared = self._lifeline.shared
-        self._writers = [(bus.writer(stop.topic), stop) for stop in orders.stops]
+        # The loop counts on a publisher of ours on every topic, even where a position just stays in force.
+        self._publishers = [(bus.writer(stop.topic), stop) for stop in orders.stops]
+        self._writers = [(writer, stop) for writer, stop in self._publishers if stop.data]
         self._stopping, self._beating = threading.Lock(), threading.Lock()
         self._stopped = False
 

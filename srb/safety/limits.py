@@ -19,34 +19,39 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
         raise UserError(
             f"--speed-scale is {speed_scale:g}. Give a fraction above 0 and at most 1, such as 0.3."
         )
-    names = {name for term in contract.actions for name in term.channels}
+    channels = [(term, index) for term in contract.actions for index in range(len(term.channels))]
+    names = {*contract.channel_units, *(term.channels[index] for term, index in channels)}
     for name in safety.limits.keys() - names:
         raise unknown("channel for safety.limits named", name, names)
-    channels = [
-        _channel(term, index, safety.limits.get(name, ChannelLimits()), contract.period_s, speed_scale)
-        for term in contract.actions
-        for index, name in enumerate(term.channels)
-    ]
+    gated = []
+    for label, (term, index) in zip(contract.channel_units, channels, strict=True):
+        # `linear` limits every robot's, and `robot_1/linear` one's.
+        limits = safety.limits.get(label) or safety.limits.get(term.channels[index], ChannelLimits())
+        gated.append(_channel(label, term, index, limits, contract.period_s, speed_scale))
     bounds = [
         _watched(adapter) for adapter in rig.adapters if isinstance(adapter, Watch) and adapter.settings.field
     ]
-    return Gate(channels, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
+    return Gate(gated, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
 
 
 def _channel(
-    term: ActionTerm, index: int, limits: ChannelLimits, period_s: float, speed_scale: float
+    name: str, term: ActionTerm, index: int, limits: ChannelLimits, period_s: float, speed_scale: float
 ) -> Channel:
-    name, scale = term.channels[index], term.scale[index]
     key = f"safety.limits.{name}"
+    scale = max(abs(term.offsets[index] + term.scale[index] * end) for end in term.ranges[index])
+    if term.kind == "switch":
+        return Channel(name, -scale, scale, math.inf)
     if term.kind == "position":
-        if not (limits.end_stops and limits.max_rate) or limits.model_fields_set & {"min", "max"}:
+        end_stops = limits.end_stops or (term.end_stops and term.end_stops[index])
+        speed = limits.max_rate or (term.max_speed and term.max_speed[index])
+        if not (end_stops and speed) or limits.model_fields_set & {"min", "max"}:
             raise UserError(f"The joint {name} needs {key}.end_stops and {key}.max_rate, and no min or max.")
-        low, high = limits.end_stops[0] + limits.margin, limits.end_stops[1] - limits.margin
+        low, high = end_stops[0] + limits.margin, end_stops[1] - limits.margin
         if low > high:
             raise UserError(
                 f"{key}: the end stops leave no room inside the margin. Give them as [low, high]."
             )
-        return Channel(name, low, high, limits.max_rate * speed_scale * period_s)
+        return Channel(name, low, high, speed * speed_scale * period_s)
 
     high = scale if limits.max is None else limits.max
     low = -high if limits.min is None else limits.min
@@ -66,7 +71,7 @@ def _watched(watch: Watch) -> Bound:
 
 def _fence(fence: Geofence, rig: Rig) -> Sequence[Bound]:
     place = rig.leaf_reader(
-        Leaf(name=f"state/tf_pos2d_{fence.frame}_to_robot", size=2, unit="m", frame=fence.frame)
+        Leaf(name=f"state/tf_pos2d_{fence.frame}_to_robot", shape=(2,), unit="m", frame=fence.frame)
     )
     return (
         Bound(f"Geofence: the robot's x in {fence.frame}", lambda: place()[:1], *fence.x),

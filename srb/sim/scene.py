@@ -6,8 +6,8 @@ import numpy as np
 
 from srb.contract.geometry import yaw_of
 from srb.recording.tracks import Track
-from srb.sim.goal import Goal, RecordedGoal
 from srb.sim.leo import MAX_TIMESTEP_S, LeoRover
+from srb.tasks.goal import Goal, RecordedGoal
 
 START_RANGE_M = 0.5
 

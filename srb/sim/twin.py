@@ -52,7 +52,7 @@ class Twin:
         self.scene = WaypointScene(TICK_S)
         self._marker = bus.writer(TWIN_TOPIC)  # First, so that whoever finds the rover has found this too.
         self._marker.write(encode_bool(True))
-        self._commands = bus.reader(Topic(drive.topic, drive.command_topic.type, depth=10))
+        self._commands = bus.reader(Topic(drive.topic, drive.command_topic().type, depth=10))
         self._tf = bus.writer(Topic(tf.topic, TF_MESSAGE, depth=100))
         self._imu = bus.writer(Topic(imu.topic_name, IMU, depth=10))
         self.topics = (drive.topic, tf.topic, imu.topic_name)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from srb.contract import spaces
 from srb.contract.geometry import Pose, compose, planar, relative
-from srb.contract.shaping import Shaper, clip_action
+from srb.contract.shaping import ActionShaper
 from srb.settings.errors import require
 from srb.settings.model import NonNegative, Positive, Settings, parse
 from srb.tasks.waypoint import WaypointScorer, waypoint_contract, waypoint_state
@@ -79,8 +79,8 @@ class WaypointEnv(gymnasium.Env[spaces.Observation, Any]):
         else:
             self.scene.stage(rng)
         self._steps = 0
-        self._scorer = WaypointScorer()
-        self._shaper = Shaper(self.contract.actions[0], self.contract.period_s)
+        self._scorer = WaypointScorer(self.contract)
+        self._shaper = ActionShaper(self.contract)
         self._bias = rng.standard_normal(3) * _EPISODE_NOISE
         action_delay = int(rng.integers(settings.max_action_delay_steps + 1))
         observation_delay = int(rng.integers(settings.max_observation_delay_steps + 1))
@@ -92,8 +92,7 @@ class WaypointEnv(gymnasium.Env[spaces.Observation, Any]):
         values = spaces.flat_action(self.contract, action, 2)
         if not math.isfinite(sum(values)):
             raise ValueError(f"The action {values} is not finite.")
-        values = clip_action(values)
-        self.command = self._shaper.shape(values)
+        values, self.command = self._shaper.shape(values)
         self._commands.append(self.command)
         self.scene.rover.drive(*self._commands.popleft())
         self.scene.advance()

@@ -1,25 +1,91 @@
 """What every task provides."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal, Protocol
+from math import dist
+from typing import ClassVar, Literal
 
+from srb.contract import Contract
+from srb.contract.inputs import NO_ARRAYS, Arrays
+
+_WINDOW_S = 1.0 - 1e-9  # Times are multiples of the period, give or take rounding.
 WALL_SECONDS = "wall_seconds"
 """The length of an episode, which every task has among its metrics."""
 
 
-class Scorer(Protocol):
-    """Scores one episode."""
+Sources = Mapping[str, Literal["inputs", "actions"]]
 
-    METRICS: ClassVar[Mapping[str, Literal["inputs", "actions"]]]
+
+class Scorer:
+    """Scores one episode. As it stands, it is for a user's task, which only an operator can judge."""
+
+    METRICS: ClassVar[Sources] = {"action_smoothness": "actions"}
     """What each is computed from."""
-    SUCCESS_RULE: ClassVar[str | None]
-    """In words. None where the inputs cannot show success, and so an operator must judge it."""
+    SUCCESS_RULE: ClassVar[str | None] = None
+    """In words. None where the inputs cannot show success."""
 
-    def step(self, time_s: float, state: Sequence[float], action: Sequence[float]) -> float:
-        """The reward for the clipped `action` that led to `state`, the observation vector at `time_s`."""
+    def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
+        """`arrays` are those at the start."""
+        self._previous: Sequence[float] = [0.0] * contract.action_size
+        self.steps = 0
+        self._change_sum = 0.0
+
+    def step(
+        self, time_s: float, state: Sequence[float], action: Sequence[float], arrays: Arrays = NO_ARRAYS
+    ) -> float:
+        """The reward for the clipped `action` that led to the observation at `time_s`."""
+        change = dist(action, self._previous) ** 2 / len(action)
+        self._previous = action
+        self.steps += 1
+        self._change_sum += change
+        return self.reward(time_s, state, arrays, change)
+
+    def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
+        """`change` is the mean squared change of the action."""
+        return 0.0
 
     def succeeded(self) -> bool:
         """Whether the episode is a success if it ends now."""
+        return False
 
     def metrics(self) -> dict[str, float]:
         """The episode's `METRICS` so far; empty before its first step."""
+        return self.own_metrics() | {"action_smoothness": self._change_sum / self.steps} if self.steps else {}
+
+    def own_metrics(self) -> dict[str, float]:
+        return {}
+
+
+class TrackingScorer(Scorer):
+    """For a task with a distance to keep small. Success is keeping within `RADIUS_M` for the last second."""
+
+    METRICS: ClassVar[Sources] = {
+        "tracking_error": "inputs",
+        "final_tracking_error": "inputs",
+        **Scorer.METRICS,
+    }
+    RADIUS_M: ClassVar[float]
+
+    def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
+        super().__init__(contract, arrays)
+        self._distance_sum = 0.0
+        self._recent: deque[tuple[float, float, float]] = deque()
+
+    def track(self, time_s: float, distance: float, worst: float) -> None:
+        """With several robots, `distance` is their mean and `worst` the largest."""
+        self._distance_sum += distance
+        recent = self._recent
+        recent.append((time_s, distance, worst))
+        # Keep the sample at or before the window's start, so that the samples span the whole window.
+        while len(recent) > 1 and time_s - recent[1][0] >= _WINDOW_S:
+            recent.popleft()
+
+    def succeeded(self) -> bool:
+        recent = self._recent
+        return bool(recent) and recent[-1][0] >= _WINDOW_S and all(row[2] <= self.RADIUS_M for row in recent)
+
+    def own_metrics(self) -> dict[str, float]:
+        return {
+            "tracking_error": self._distance_sum / self.steps,
+            "final_tracking_error": sum(row[1] for row in self._recent) / len(self._recent),
+        }

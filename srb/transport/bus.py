@@ -2,9 +2,9 @@
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from srb.settings.errors import UserError, require, unknown
 from srb.transport.network import Network
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from srb.transport.rclpy_transport import RclpyTransport
 
 TRANSPORTS = ("auto", "rclpy", "cyclone")
+_GET_PARAMETERS = "rcl_interfaces/srv/GetParameters"
 _DDS_MIDDLEWARES = ("fastrtps", "fastdds", "cyclonedds", "connext", "gurumdds")
 
 
@@ -57,9 +58,38 @@ class Bus:
         """
         if not self.can_serve():
             return False
-        self._open_rclpy().serve(name, callback)
+
+        def respond(_: Any, response: Any) -> None:
+            response.message = callback() or ""
+            response.success = not response.message
+
+        self._open_rclpy().serve(name, "std_srvs/srv/Trigger", respond)
         self.carriers[name] = "rclpy"
         return True
+
+    def call(self, name: str, type_name: str, timeout_s: float, **request: Any) -> Any:
+        """The response; None if there is none in time, or rclpy lacks the service's package."""
+        if not self._rclpy_has(type_name.partition("/")[0]):
+            return None
+        self.carriers[name] = "rclpy"
+        return self._open_rclpy().call(name, type_name, timeout_s, request)
+
+    def ask_names(self, node: str, parameter: str, timeout_s: float) -> list[str] | None:
+        """Another node's parameter that is a list of strings."""
+        response = self.call(f"{node}/get_parameters", _GET_PARAMETERS, timeout_s, names=[parameter])
+        return list(response.values[0].string_array_value) or None if response and response.values else None
+
+    def offer_names(self, node: str, parameter: str, names: Sequence[str]) -> None:
+        """Answer `ask_names` as that node would, where there is rclpy to do it."""
+        if self._rclpy_has("rcl_interfaces"):
+            from rcl_interfaces.msg import ParameterType, ParameterValue
+
+            ours = ParameterValue(type=ParameterType.PARAMETER_STRING_ARRAY, string_array_value=list(names))
+
+            def respond(request: Any, response: Any) -> None:
+                response.values = [ours if name == parameter else ParameterValue() for name in request.names]
+
+            self._open_rclpy().serve(f"{node}/get_parameters", _GET_PARAMETERS, respond)
 
     def transport(self, topic: Topic) -> Transport:
         package = topic.type.partition("/")[0]

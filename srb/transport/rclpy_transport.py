@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
@@ -44,9 +45,9 @@ def _our_fastdds_profile() -> Iterator[None]:
         del os.environ[names[0]]
 
 
-def _message_class(topic: Topic) -> Any:
-    package, _, name = topic.type.split("/")
-    return getattr(import_module(f"{package}.msg"), name)
+def _interface(type_name: str) -> Any:
+    package, kind, name = type_name.split("/")
+    return getattr(import_module(f"{package}.{kind}"), name)
 
 
 def _qos(topic: Topic) -> Any:
@@ -59,7 +60,7 @@ def _qos(topic: Topic) -> Any:
 
 class _Reader:
     def __init__(self, node: Any, topic: Topic) -> None:
-        self._node, self._type, self._slots = node, _message_class(topic), range(topic.depth)
+        self._node, self._type, self._slots = node, _interface(topic.type), range(topic.depth)
         self._subscription = node.create_subscription(
             self._type, topic.name, lambda _: None, _qos(topic), callback_group=_NeverExecuted(), raw=True
         )
@@ -89,7 +90,7 @@ class _Reader:
 class _Writer:
     def __init__(self, node: Any, topic: Topic) -> None:
         self._publisher = node.create_publisher(
-            _message_class(topic), topic.name, _qos(topic), callback_group=_NeverExecuted()
+            _interface(topic.type), topic.name, _qos(topic), callback_group=_NeverExecuted()
         )
         self.write = self._publisher.handle.publish_raw
         self.matched = self._publisher.handle.get_subscription_count
@@ -116,6 +117,7 @@ class RclpyTransport:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._open = True
+        self._clients: dict[str, Any] = {}
         self._thread = threading.Thread(target=self._spin, name="srb-rclpy", daemon=True)
 
     @staticmethod
@@ -134,7 +136,7 @@ class RclpyTransport:
         # The default events print QoS mismatches, which the checks before arming explain better.
         quiet = subscription.SubscriptionEventCallbacks(use_default_callbacks=False)
         self._node.create_subscription(
-            _message_class(topic),
+            _interface(topic.type),
             topic.name,
             lambda data: callback(data),
             _qos(topic),
@@ -143,16 +145,28 @@ class RclpyTransport:
         )
         self._start()
 
-    def serve(self, name: str, callback: Callable[[], str | None]) -> None:
-        from std_srvs.srv import Trigger
+    def serve(self, name: str, type_name: str, fill: Callable[[Any, Any], None]) -> None:
+        """`fill` gets the request and the response."""
 
-        def respond(_: Any, response: Any) -> Any:
-            response.message = callback() or ""
-            response.success = not response.message
+        def respond(request: Any, response: Any) -> Any:
+            fill(request, response)
             return response
 
-        self._node.create_service(Trigger, name, respond)
+        self._node.create_service(_interface(type_name), name, respond)
         self._start()
+
+    def call(self, name: str, type_name: str, timeout_s: float, request: Mapping[str, Any]) -> Any:
+        service, deadline = _interface(type_name), time.monotonic() + timeout_s
+        # Kept, since destroying a client under the executor's feet makes that raise.
+        client = self._clients[name] = self._clients.get(name) or self._node.create_client(service, name)
+        self._start()
+        while not client.service_is_ready():
+            if time.monotonic() > deadline:
+                return None
+            time.sleep(0.01)
+        answered, future = threading.Event(), client.call_async(service.Request(**request))
+        future.add_done_callback(lambda _: answered.set())
+        return future.result() if answered.wait(max(deadline - time.monotonic(), timeout_s / 2)) else None
 
     def endpoints(self, name: str) -> list[Endpoint]:
         node = self._node

@@ -11,7 +11,8 @@ _ACKNOWLEDGE_S = 0.1
 @dataclass(frozen=True)
 class StopMessage:
     topic: Topic
-    data: bytes
+    data: bytes = b""
+    """Empty where the last command is the stop, as a position is."""
     stamped: bool = False
     """Whether it starts with a header; controllers drop a command whose stamp is old."""
 

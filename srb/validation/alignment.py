@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from srb.contract.geometry import compose, planar, relative, yaw_of
-from srb.recording.tracks import FRAMES, Array, Track
+from srb.contract.inputs import Array
+from srb.recording.tracks import FRAMES, Track
 
 APART_M = 0.05
 APART_DEGREES = 10.0

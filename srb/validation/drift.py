@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import special
 
+from srb.contract.inputs import Array
 from srb.recording.tally import SUCCESS
-from srb.recording.tracks import Array
 from srb.validation.criteria import Criterion
 from srb.validation.spec import Spec
 from srb.validation.statistics import Estimate

@@ -12,7 +12,7 @@ from srb.runtime.modules import Module, load_module
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, suggestion
 from srb.settings.shipped import find_yaml
-from srb.tasks import SCORERS
+from srb.tasks import scorer_of
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import located, read_baseline
 from srb.validation.spec import PLACEHOLDER, Spec, load_spec
@@ -107,7 +107,7 @@ def make_plan(
 
 
 def _who_judges(spec: Spec, task: str, path: Path) -> dict[str, str]:
-    sees_success = SCORERS[task].SUCCESS_RULE is not None
+    sees_success = scorer_of(task).SUCCESS_RULE is not None
     judge = spec.success_from or ("task" if sees_success else "operator")
     if judge == "task" and not sees_success:
         raise UserError(
@@ -120,7 +120,7 @@ def _who_judges(spec: Spec, task: str, path: Path) -> dict[str, str]:
 
 
 def _check_tracked(spec: Spec, task: str, path: Path) -> None:
-    measured = (SUCCESS, WALL_SECONDS, *SCORERS[task].METRICS)
+    measured = (SUCCESS, WALL_SECONDS, *scorer_of(task).METRICS)
     for name in sorted(set(spec.metrics_to_track) - set(measured)):
         problem = f"{path}: 'metrics_to_track': the task has no metric '{name}'. {suggestion(name, measured)}"
         if any(spec.sim_baseline.model_dump().values()):

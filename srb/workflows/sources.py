@@ -14,7 +14,7 @@ def make_source(verb: str, contract: Contract, model: str | Path | None, seed: i
     if verb == "zero":
         return ZeroSource(contract.action_size)
     if verb == "rand":
-        return RandomSource(contract.action_size, seed)
+        return RandomSource(contract.action_ranges, seed)
     if model is None:
         raise UserError("`eval` needs --model: an artifact folder, an .onnx file or a shipped model's name.")
     return load_model(model, contract).source

@@ -22,7 +22,7 @@ from srb.runtime.operator import Operator
 from srb.runtime.session import Recording
 from srb.settings.errors import Fault, UserError
 from srb.settings.overrides import parse_overrides
-from srb.tasks import SCORERS
+from srb.tasks import scorer_of
 from srb.validation.history import HISTORY_NAME, RunList
 from srb.validation.spec import Spec, save_spec
 from srb.workflows.options import RobotOptions, operated
@@ -152,7 +152,7 @@ def _facts(spec: Spec, baseline: dict[str, float] | None, history: list[dict[str
 
 
 def _header(plan: Plan, outlets: Outlets) -> dict[str, Any]:
-    spec, scorer = plan.spec, SCORERS[plan.module.task]
+    spec, scorer = plan.spec, scorer_of(plan.module.task)
     history = RunList.read(Path(spec.storage_root, HISTORY_NAME)).earlier(
         spec.task, spec.algo, "", utc_stamp()
     )

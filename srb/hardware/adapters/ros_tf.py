@@ -3,8 +3,9 @@
 import re
 import struct
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 
 from pydantic import field_validator
 
@@ -67,15 +68,47 @@ class RosTf(Adapter):
         self._pairs: dict[tuple[str, str], Pose] = {}
         self._chains: dict[str, list[Link]] = {}
         self._reshaped = True
+        self._seen_by_policy = False
+        self._must_move: dict[tuple[str, str], list[Freshness]] = {}
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         match = _LEAF.fullmatch(leaf.name)
         feature = POSE_FEATURES.get(match[1]) if match else None
-        if not match or not feature or len(feature(IDENTITY)) != leaf.size:
+        if not match or not feature or (len(feature(IDENTITY)),) != leaf.shape:
             return None
         pair, pairs = (match[2], match[3]), self._pairs
         pairs[pair] = IDENTITY
+        self._seen_by_policy = True
         return lambda: feature(pairs[pair])
+
+    def follow(self, base: str, frame: str, *, moves: bool = True) -> Callable[[], Pose]:
+        """For another adapter, before `connect`: gives the newest pose of `frame` in `base`.
+
+        If it `moves`, static transforms alone may not join the two.
+        """
+        pair, pairs = (base, frame), self._pairs
+        pairs[pair] = IDENTITY
+        if moves:
+            self._must_move[pair] = []
+        return lambda: pairs[pair]
+
+    def stamp(self, base: str, frame: str) -> float:
+        """Of the newest link of a followed pair that moves; its time of arrival where it has no stamp."""
+        return max((link.stamp or link.sampled_at for link in self._must_move[base, frame]), default=-inf)
+
+    def place(self, base: str, frame: str, pose: Pose) -> None:
+        """For another adapter: adds a frame that no topic has, such as a target, or moves it."""
+        parent, child = map(self.settings.frame, (base, frame))
+        link = self._tree.links.get(child)
+        if link and link.parent == parent and not link.freshness:
+            link.pose = pose
+        elif link:
+            raise Fault(
+                "sensor_incomplete", f"{child} is ours to place, but {self.settings.topic} has it too."
+            )
+        else:
+            self._attach(parent, child, None).pose = pose
+        self._update()
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         # Best effort matches every publisher, and a resent pose would be an old one.
@@ -103,21 +136,28 @@ class RosTf(Adapter):
                 continue  # Another node's broken message is no reason to stop; a missing pose will be.
         for layout, data in newest.items():
             changed |= self._read_moving(layout, data, now)
+        if changed := changed or self._reshaped:
+            self._update()
+        return changed
+
+    def _update(self) -> None:
         if self._reshaped:
             self._find_chains()
-            changed = True
-        if changed and self._chains:
+        if self._chains:
             poses = self.poses = {frame: pose_along(chain) for frame, chain in self._chains.items()}
             for pair in self._pairs:
                 self._pairs[pair] = relative(poses[pair[0]], poses[pair[1]])
-        return changed
 
     def findings(self) -> list[Finding]:
         topic, frame = self.settings.topic, self.settings.frame
-        if not self._pairs or self.inputs:
+        if not self._pairs:
             return []
         if self._chains:
-            problem = "the frames are joined only by static transforms, so no motion would ever show"
+            still = [" and ".join(map(frame, pair)) for pair, links in self._must_move.items() if not links]
+            if not still and (self.inputs or not self._seen_by_policy):
+                return []
+            frames = still[0] if still else "the frames"
+            problem = f"{frames} are joined only by static transforms, so no motion would ever show"
             return [Finding("broken_tf", "error", topic, problem, f"Publish the robot's pose on {topic}")]
         first, second = next(pair for pair in self._pairs if self._between(pair) is None)
         if not self._tree.links:
@@ -182,6 +222,8 @@ class RosTf(Adapter):
                     raise Fault("sensor_incomplete", f"The chain from {pair[0]} to {pair[1]} has come apart.")
                 return
             needed.update(dict.fromkeys(links))
+            if pair in self._must_move:
+                self._must_move[pair] = [link.freshness for link in links if link.freshness]
         frames = (frame for pair in self._pairs for frame in pair)
         self._chains = {frame: self._tree.chain(self.settings.frame(frame)) for frame in frames}
         before, self.inputs = self.inputs, [link.freshness for link in needed if link.freshness]

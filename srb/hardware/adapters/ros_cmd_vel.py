@@ -1,24 +1,29 @@
-"""Drives a base through a Twist topic."""
+"""Drives each base through a Twist topic."""
 
 from functools import partial
 
+from pydantic import Field
+
 from srb.contract import ActionTerm
 from srb.hardware.adapter import Adapter, Output, RosName
+from srb.settings.errors import UserError
 from srb.settings.model import Settings
 from srb.transport.messages import LITTLE_ENDIAN, TWIST, TWIST_STAMPED, encode_twist, header
-from srb.transport.seam import Topic
+from srb.transport.seam import Topic, resolve
 from srb.transport.stop import StopMessage
 
 
 class CmdVelSettings(Settings):
     topic: RosName = "/srb/cmd_vel"
+    topics: dict[str, RosName] = Field(default_factory=dict)
+    """Of the robots other than `robot`."""
     stamped: bool = False
     frame_id: str = "base_link"
     filter_enabled: bool = True
 
-    @property
-    def command_topic(self) -> Topic:
-        return Topic(self.topic, TWIST_STAMPED if self.stamped else TWIST)
+    def command_topic(self, robot: str = "robot") -> Topic:
+        name = self.topic if robot == "robot" else self.topics.get(robot) or resolve(f"{robot}/cmd_vel")
+        return Topic(name, TWIST_STAMPED if self.stamped else TWIST)
 
 
 class RosCmdVel(Adapter):
@@ -29,8 +34,15 @@ class RosCmdVel(Adapter):
     def drive(self, term: ActionTerm) -> Output | None:
         if term.kind != "velocity" or term.channels != ("linear", "angular"):
             return None
+        if term.units != ("m/s", "rad/s"):
+            raise UserError(f"A Twist is in m/s and rad/s, but {term.name} is in {' and '.join(term.units)}.")
+        robot = term.name.rpartition("/")[0]
         settings = self.settings
         start = header(0.0, settings.frame_id) if settings.stamped else LITTLE_ENDIAN
         encode = partial(encode_twist, start=start)
-        stop = StopMessage(settings.command_topic, encode((0.0, 0.0)), settings.stamped)
+        stop = StopMessage(
+            settings.command_topic(robot if robot.isidentifier() else "robot"),
+            encode((0.0, 0.0)),
+            settings.stamped,
+        )
         return Output(term, stop, encode, settings.filter_enabled)

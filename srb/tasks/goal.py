@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from srb.contract.geometry import Pose, planar
-from srb.recording.tracks import Array
+from srb.contract.inputs import Array
 
 MOVE_PERIOD_S = 0.05
 BOUND_M = 0.45 * 32.0

@@ -1,15 +1,14 @@
 """Reads a sensor_msgs/Imu topic."""
 
 import math
-import struct
 
 from srb.contract import Leaf
 from srb.contract.geometry import rotation_matrix
-from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
+from srb.hardware.adapter import Finding, LeafReader, RosName
 from srb.hardware.frames import checked_pose
-from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
+from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
+from srb.hardware.stream import Stream, StreamAdapter, require_finite
 from srb.settings.model import Positive, Settings
-from srb.transport.bus import Bus
 from srb.transport.messages import IMU, Imu, decode_imu
 from srb.transport.seam import Topic
 
@@ -21,47 +20,36 @@ class ImuSettings(Settings):
     max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
 
 
-class RosImu(Adapter):
+def _decode(data: bytes) -> tuple[float, Imu]:
+    sample = decode_imu(data)
+    require_finite(*sample.angular_velocity, *sample.linear_acceleration)
+    return sample.stamp, sample
+
+
+class RosImu(StreamAdapter):
     NAME = "ros_imu"
     SETTINGS = ImuSettings
     settings: ImuSettings
-    _sample: Imu
+
+    def __init__(self, settings: ImuSettings | None = None) -> None:
+        super().__init__(settings)
+        topic = Topic(self.settings.topic_name, IMU, reliable=False)
+        self.streams.append(imu := Stream(topic, _decode, self.settings.max_sample_age_s))
+        self._imu = imu
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         readers: dict[str, LeafReader] = {
-            "proprio/imu_lin_acc": lambda: self._sample.linear_acceleration,
-            "proprio/imu_ang_vel": lambda: self._sample.angular_velocity,
+            "proprio/imu_lin_acc": lambda: self._imu.latest.linear_acceleration,
+            "proprio/imu_ang_vel": lambda: self._imu.latest.angular_velocity,
         }
-        return readers.get(leaf.name) if leaf.size == 3 else None
-
-    def connect(self, bus: Bus, signals: Signals) -> None:
-        name = self.settings.topic_name
-        self.topics = [Topic(name, IMU, reliable=False)]
-        self.inputs = [Freshness(name, name, self.settings.max_sample_age_s)]
-        self.reader = bus.reader(self.topics[0])
-        self._take = self.reader.take
-
-    def poll(self, now: float) -> bool:
-        for data in self._take():
-            freshness = self.inputs[0]
-            try:
-                sample = decode_imu(data)
-            except struct.error:
-                freshness.complaint = "its messages are malformed"
-                continue
-            if not math.isfinite(sum(sample.angular_velocity) + sum(sample.linear_acceleration)):
-                freshness.complaint = "its values are not finite"
-            elif freshness.see(sample.stamp, now):
-                self._sample = sample
-                return True
-        return False
+        return readers.get(leaf.name) if leaf.shape == (3,) else None
 
     def findings(self) -> list[Finding]:
-        if self.inputs[0].sampled_at == -math.inf or not self._sample.orientation:
+        if not (self._imu.has_sample and (orientation := self._imu.latest.orientation)):
             return []
-        topic, force = self.settings.topic_name, self._sample.linear_acceleration
+        topic, force = self.settings.topic_name, self._imu.latest.linear_acceleration
         strength = math.hypot(*force)
-        pose = checked_pose((0.0, 0.0, 0.0, *self._sample.orientation))
+        pose = checked_pose((0.0, 0.0, 0.0, *orientation))
         if pose is None:
             problem = "its orientation is not a unit quaternion"
         elif strength < 0.5:

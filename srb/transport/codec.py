@@ -1,0 +1,57 @@
+"""CDR for any standard message, through rosbags. The busiest messages have quicker codecs of their own."""
+
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from srb.transport.definitions import typestore
+
+_ZEROS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
+
+
+def decode(data: bytes, type_name: str) -> Any:
+    """Raises ValueError on a malformed message."""
+    from rosbags.serde import SerdeError
+
+    try:
+        return typestore().deserialize_cdr(data, type_name)
+    except (SerdeError, AssertionError, IndexError, struct.error) as error:
+        raise ValueError(f"not a {type_name}") from error
+
+
+def stamp_of(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
+
+
+def encode(type_name: str, fields: Mapping[str, Any]) -> bytes:
+    """`fields` nest as the message does, and those left out are zero. A time may be given in seconds."""
+    return bytes(typestore().serialize_cdr(_message(type_name, fields), type_name, little_endian=True))
+
+
+def _message(type_name: str, fields: Mapping[str, Any] | float) -> Any:
+    if not isinstance(fields, Mapping):
+        fields = dict(zip(("sec", "nanosec"), divmod(round(fields * 1e9), 10**9), strict=True))
+    kinds = dict(typestore().fielddefs[type_name][1])
+    if unknown := fields.keys() - kinds.keys():
+        raise KeyError(f"{type_name} has no field {unknown.pop()}")
+    return typestore().types[type_name](
+        **{name: _value(kind, fields.get(name)) for name, kind in kinds.items()}
+    )
+
+
+def _value(kind: Any, given: Any) -> Any:
+    node, detail = kind
+    if node.name == "NAME":
+        return _message(detail, {} if given is None else given)
+    if node.name == "BASE":
+        return _ZEROS.get(detail[0], 0) if given is None else given
+    element, size = detail
+    if given is None:
+        given = [_value(element, None) if element[0].name == "BASE" else {}] * (
+            size if node.name == "ARRAY" else 0
+        )
+    if element[0].name == "BASE" and element[1][0] != "string":
+        return np.asarray(given, {"byte": "uint8", "char": "uint8"}.get(element[1][0], element[1][0]))
+    return [_value(element, item) for item in given]
