@@ -17,10 +17,10 @@ from srb.workflows.simulate import evaluate
 from tests.support.run import srb as run
 
 
-@pytest.mark.filterwarnings("ignore:.*A Box observation space m.* is -?infinity")
 def test_the_env_passes_gymnasiums_checks():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*observation space m.* is -?infinity")
         check_env(gymnasium.make("srb/waypoint_navigation").unwrapped)
 
 
