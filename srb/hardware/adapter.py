@@ -65,6 +65,7 @@ class Output:
         self.rest = self.rest or [0.0] * len(self.term.channels)
 
     def stop_now(self) -> StopMessage:
+        """A message that moves nothing, with which to see that the robot hears us."""
         assert self.stop
         return replace(self.stop, data=self.encode(self.rest)) if self.measure else self.stop
 

@@ -149,9 +149,11 @@ class Rig:
     def stop(self, robot_time: float) -> None:
         """Safe from any thread. One failing output does not keep the stop from the others."""
         failure = None
-        for writer, _, output, _ in self._writers:
+        for writer, stop, _, _ in self._writers:
+            if not stop.data:
+                continue  # A position stays in force. To send it again could undo a move that someone else made.
             try:
-                self._sent.append(data := output.stop_now().at(robot_time))
+                self._sent.append(data := stop.at(robot_time))
                 writer.write(data)
             except Exception as error:
                 failure = error

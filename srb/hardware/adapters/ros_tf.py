@@ -10,7 +10,7 @@ from math import inf
 from pydantic import field_validator
 
 from srb.contract import Leaf
-from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, from_roll_pitch_yaw, relative
+from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, compose, from_roll_pitch_yaw, relative
 from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
 from srb.hardware.frames import FrameTree, Link, checked_pose, pose_along
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
@@ -69,6 +69,7 @@ class RosTf(Adapter):
         self._chains: dict[str, list[Link]] = {}
         self._reshaped = True
         self._seen_by_policy = False
+        self._shown_target: tuple[str, Pose] | None = None
         self._must_move: dict[tuple[str, str], list[Freshness]] = {}
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
@@ -110,6 +111,10 @@ class RosTf(Adapter):
             self._attach(parent, child, None).pose = pose
         self._update()
 
+    def show_target(self, base: str, pose: Pose) -> None:
+        """For another adapter: where the replay is to draw the target. No leaf depends on it."""
+        self._shown_target = (base, pose)
+
     def connect(self, bus: Bus, signals: Signals) -> None:
         # Best effort matches every publisher, and a resent pose would be an old one.
         moving = Topic(self.settings.topic, TF_MESSAGE, reliable=False, depth=_QUEUE)
@@ -147,6 +152,8 @@ class RosTf(Adapter):
             poses = self.poses = {frame: pose_along(chain) for frame, chain in self._chains.items()}
             for pair in self._pairs:
                 self._pairs[pair] = relative(poses[pair[0]], poses[pair[1]])
+            if (shown := self._shown_target) and shown[0] in poses:
+                poses.setdefault("target", compose(poses[shown[0]], shown[1]))
 
     def findings(self) -> list[Finding]:
         topic, frame = self.settings.topic, self.settings.frame
