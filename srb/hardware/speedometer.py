@@ -7,7 +7,9 @@ from srb.hardware.adapters.ros_tf import RosTf
 
 
 class Speedometer:
-    def __init__(self, tf: RosTf, base: str, frame: str, longest_gap_s: float, smoothing: float = 0.0) -> None:
+    def __init__(
+        self, tf: RosTf, base: str, frame: str, longest_gap_s: float, smoothing: float = 0.0
+    ) -> None:
         """Across a longer gap the velocity is kept. `smoothing` is the weight of the value before."""
         self._tf, self._pair, self._pose = tf, (base, frame), tf.follow(base, frame)
         self._longest_gap_s, self._smoothing = longest_gap_s, smoothing
@@ -31,7 +33,9 @@ class Speedometer:
         if gap_s <= self._longest_gap_s:
             moved = (x - before[0], y - before[1], math.remainder(yaw - before[2], math.tau))
             keep = self._smoothing
-            self.velocity = [keep * old + (1 - keep) * new / gap_s for old, new in zip(self.velocity, moved, strict=True)]
+            self.velocity = [
+                keep * old + (1 - keep) * new / gap_s for old, new in zip(self.velocity, moved, strict=True)
+            ]
         self._stamp, self._before = stamp, (x, y, yaw)
 
     def body_velocity(self) -> tuple[float, float, float]:

@@ -22,7 +22,9 @@ _NORMAL_RANGES = (math.pi, 2.41, math.pi, 2.66, math.pi, 2.23, math.pi)  # Those
 
 def excavation_contract(period_s: float) -> Contract:
     def leaf(name: str, size: int, unit: str, frame: str = "") -> Leaf:
-        return Leaf(name=name, shape=(size,), unit=unit, frame=frame, labels=gen3.JOINTS if "joint" in name else ())
+        return Leaf(
+            name=name, shape=(size,), unit=unit, frame=frame, labels=gen3.JOINTS if "joint" in name else ()
+        )
 
     twist = ActionTerm(
         name="robot/delta_twist",
@@ -68,7 +70,9 @@ def excavation_contract(period_s: float) -> Contract:
                 "frame": BASE,
                 "max_range_m": 1.5,
             },
-            "joint_ranges": {joint: [-most, most] for joint, most in zip(gen3.JOINTS, _NORMAL_RANGES, strict=True)},
+            "joint_ranges": {
+                joint: [-most, most] for joint, most in zip(gen3.JOINTS, _NORMAL_RANGES, strict=True)
+            },
         },
     )
 
@@ -82,7 +86,9 @@ def pit_cells(target_xy: Sequence[float]) -> Array:
 
 class ExcavationScorer(Scorer):
     METRICS: ClassVar[Sources] = {"final_dig_error_m": "inputs", **Scorer.METRICS}
-    SUCCESS_RULE = f"a pit {PIT_DEPTH_M} m deep within {PIT_RADIUS_M} m of the target, on average to {TOLERANCE_M} m"
+    SUCCESS_RULE = (
+        f"a pit {PIT_DEPTH_M} m deep within {PIT_RADIUS_M} m of the target, on average to {TOLERANCE_M} m"
+    )
 
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         super().__init__(contract, arrays)

@@ -17,14 +17,21 @@ def formation_contract(period_s: float) -> Contract:
     drives, size = [rover_drive(robot) for robot in SLOTS], 2 * len(SLOTS)
     mapping = {
         "operation": {"kind": "concat", "parts": [{"kind": "select", "indices": [0, 5]}] * len(SLOTS)},
-        "destinations": [{"name": drive.name, "start": 2 * n, "stop": 2 * n + 2} for n, drive in enumerate(drives)],
+        "destinations": [
+            {"name": drive.name, "start": 2 * n, "stop": 2 * n + 2} for n, drive in enumerate(drives)
+        ],
     }
     return Contract(
         period_s=period_s,
         observations=(
             Leaf(name="state/formation_center_vel_2d", shape=(2,), unit="m/s", frame="world"),
             Leaf(name="state/tf_pos2d_robots_to_targets", shape=(size,), unit="m", frame="each robot"),
-            Leaf(name="state/tf_rot2dtrigyaw_robots_to_targets", shape=(size,), unit="sin, cos", frame="each robot"),
+            Leaf(
+                name="state/tf_rot2dtrigyaw_robots_to_targets",
+                shape=(size,),
+                unit="sin, cos",
+                frame="each robot",
+            ),
             Leaf(name="state_dyn/robot_vel_xy", shape=(size,), unit="m/s", frame="world"),
         ),
         actions=tuple(drives),

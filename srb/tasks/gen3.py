@@ -49,4 +49,6 @@ def joint_motion(angles: Sequence[float], motion: Sequence[float]) -> Array:
     axes = np.array([rotation_matrix(link)[2::3] for link in links])
     levers = np.subtract(tool[:3], [link[:3] for link in links])
     jacobian = np.hstack([np.cross(axes, levers), axes]).T[: len(motion)]
-    return np.asarray(jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(len(motion)), motion))
+    return np.asarray(
+        jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(len(motion)), motion)
+    )

@@ -18,7 +18,9 @@ GRADE = "measured/grade"
 LOWEST_M, HIGHEST_M = -0.3, 0.5
 BLADE_AHEAD_M, BLADE_WIDTH_M = 0.4, 0.6
 GLOBAL_CENTRES_M = CENTRES_M[ROI[0]].reshape(16, -1).mean(axis=1)
-_LOCAL_X_M, _LOCAL_Y_M = np.meshgrid(np.linspace(0.425, 1.575, 24), np.linspace(-0.375, 0.375, 16), indexing="ij")
+_LOCAL_X_M, _LOCAL_Y_M = np.meshgrid(
+    np.linspace(0.425, 1.575, 24), np.linspace(-0.375, 0.375, 16), indexing="ij"
+)
 
 
 def landscaping_contract(period_s: float, task: str) -> Contract:
@@ -30,13 +32,28 @@ def landscaping_contract(period_s: float, task: str) -> Contract:
         scale=(0.4, math.pi / 3),
         filter=ActionFilter(max_rate=(0.8, 2.0), tau_s=0.15),
     )
-    blade = ActionTerm(name="payload/joint_vel", kind="velocity", channels=("blade",), units=("m/s",), scale=(0.04,))
+    blade = ActionTerm(
+        name="payload/joint_vel", kind="velocity", channels=("blade",), units=("m/s",), scale=(0.04,)
+    )
     mapping = {
-        "operation": {"kind": "concat", "parts": [{"kind": "select", "indices": [0, 5]}, {"kind": "select", "indices": [2]}]},
-        "destinations": [{"name": drive.name, "start": 0, "stop": 2}, {"name": blade.name, "start": 2, "stop": 3}],
+        "operation": {
+            "kind": "concat",
+            "parts": [{"kind": "select", "indices": [0, 5]}, {"kind": "select", "indices": [2]}],
+        },
+        "destinations": [
+            {"name": drive.name, "start": 0, "stop": 2},
+            {"name": blade.name, "start": 2, "stop": 3},
+        ],
     }
     maps = (
-        Leaf(name=f"proprio_dyn/heightmap_{which}_{view}", shape=shape, unit="m", frame=frame, low=LOWEST_M, high=HIGHEST_M)
+        Leaf(
+            name=f"proprio_dyn/heightmap_{which}_{view}",
+            shape=shape,
+            unit="m",
+            frame=frame,
+            low=LOWEST_M,
+            high=HIGHEST_M,
+        )
         for which in ("current", "target")
         for view, shape, frame in (("global", (16, 16), "mission"), ("local", _LOCAL_X_M.shape, "robot"))
     )

@@ -19,7 +19,9 @@ CENTRES_M = LOWER_EDGE_M + (np.arange(CELLS) + 0.5) * CELL_M
 ROI = (slice(GUARD_CELLS, -GUARD_CELLS),) * 2
 
 Metres = Annotated[float, Field(strict=True, ge=0, le=2)]
-Place = tuple[Annotated[float, Field(strict=True, ge=-2, le=2)], Annotated[float, Field(strict=True, ge=-2, le=2)]]
+Place = tuple[
+    Annotated[float, Field(strict=True, ge=-2, le=2)], Annotated[float, Field(strict=True, ge=-2, le=2)]
+]
 
 
 class Bed(Settings):
@@ -83,7 +85,9 @@ class Mission(Settings):
             rest = {key: value for key, value in data.items() if key != "manifest_sha256"}
             canonical = json.dumps(rest, sort_keys=True, separators=(",", ":"))
             if hashlib.sha256(canonical.encode()).hexdigest() != data["manifest_sha256"]:
-                raise ValueError("it has changed since its manifest_sha256 was made; restore it, or remove that key")
+                raise ValueError(
+                    "it has changed since its manifest_sha256 was made; restore it, or remove that key"
+                )
             return rest
         return data
 
@@ -96,7 +100,9 @@ class Mission(Settings):
                     raise ValueError(f"{key} is {given[key]}, and only {fixed[key]} is supported")
         count = int(self.target_map()[1].sum())
         if not count or count != (self.target.grading_cell_count or count):
-            raise ValueError(f"its bed covers {count} cells of the work area, which is none or not grading_cell_count")
+            raise ValueError(
+                f"its bed covers {count} cells of the work area, which is none or not grading_cell_count"
+            )
         return self
 
     def _surface_rule(self) -> dict[str, float]:
@@ -136,6 +142,9 @@ def load_mission(path: str | Path) -> Mission:
 _PILE = {"pile_center_xy_m": (-0.25, -0.2), "pile_radius_m": 0.32}
 _CRATER = {"crater_center_xy_m": (0.45, 0.2), "crater_radius_m": 0.36, "crater_depth_m": 0.11}
 FIXED_MISSIONS: dict[str, dict[str, Any]] = {
-    "terrain_landscaping_crater": {"manifest_id": "crater", "reset_layout": _PILE | _CRATER | {"pile_height_m": 0.28}},
+    "terrain_landscaping_crater": {
+        "manifest_id": "crater",
+        "reset_layout": _PILE | _CRATER | {"pile_height_m": 0.28},
+    },
     "terrain_landscaping_mound": {"manifest_id": "mound", "reset_layout": _PILE | {"pile_height_m": 0.24}},
 }

@@ -62,9 +62,13 @@ class Ros2Control(Adapter):
         if term.kind == "switch" or "/joint_" not in term.name:
             return None
         if term.kind in self._controllers:
-            raise UserError(f"{self.NAME} has one {term.kind} controller, and {term.name} would need a second.")
+            raise UserError(
+                f"{self.NAME} has one {term.kind} controller, and {term.name} would need a second."
+            )
         node, count = getattr(self.settings, f"{term.kind}_controller"), len(term.channels)
-        controller = self._controllers[term.kind] = _Controller(node, [*map(self._state.settings.joint, term.channels)])
+        controller = self._controllers[term.kind] = _Controller(
+            node, [*map(self._state.settings.joint, term.channels)]
+        )
         topic, positions = Topic(f"{node}/commands", FLOAT64_ARRAY), self._state.positions(term.channels)
         if term.kind == "position":
             return Output(term, StopMessage(topic), controller.encode, measure=positions)
@@ -73,7 +77,9 @@ class Ros2Control(Adapter):
                 f"With no effort, a joint under load falls. If that is safe for {term.name}, "
                 f"say so with hardware.{self.NAME}.stop_effort=0."
             )
-        return Output(term, StopMessage(topic, encode_array([value] * count)), controller.encode, rest=[value] * count)
+        return Output(
+            term, StopMessage(topic, encode_array([value] * count)), controller.encode, rest=[value] * count
+        )
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         self._bus = bus
@@ -84,10 +90,15 @@ class Ros2Control(Adapter):
             told = self._bus.ask_names(controller.node, "joints", CONFIRMING_S if stated else ASKING_S)
             joints, controller.problem = told or stated, None
             if not joints:
-                remedy = f"Start the controller; or where there is no rclpy to ask it, give its order as {key}"
+                remedy = (
+                    f"Start the controller; or where there is no rclpy to ask it, give its order as {key}"
+                )
                 controller.problem = "it did not tell its order of joints", remedy
             elif stated and joints != stated:
-                controller.problem = f"its joints are {joints}, not {stated}", f"Correct {key}, or leave it out"
+                controller.problem = (
+                    f"its joints are {joints}, not {stated}",
+                    f"Correct {key}, or leave it out",
+                )
             elif sorted(joints) != sorted(controller.joints):
                 remedy = "Give the controller just those joints, or name yours with hardware.ros_joint_state.joints"
                 controller.problem = f"its joints are {joints}, and the policy's {controller.joints}", remedy
@@ -95,4 +106,8 @@ class Ros2Control(Adapter):
                 controller.order = [controller.joints.index(joint) for joint in joints]
 
     def findings(self) -> list[Finding]:
-        return [Finding("joint_order", "error", one.node, *one.problem) for one in self._controllers.values() if one.problem]
+        return [
+            Finding("joint_order", "error", one.node, *one.problem)
+            for one in self._controllers.values()
+            if one.problem
+        ]

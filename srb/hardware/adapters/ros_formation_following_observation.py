@@ -27,7 +27,9 @@ class RosFormation(Adapter):
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         members: Any = contract.facts.get("formation", [])
         tf, robots = others["ros_tf"], [member["robot"] for member in members]
-        self._slots = [(tf.follow(one["robot"], CENTRE), planar(one["slot"][0], one["slot"][1], 0.0)) for one in members]
+        self._slots = [
+            (tf.follow(one["robot"], CENTRE), planar(one["slot"][0], one["slot"][1], 0.0)) for one in members
+        ]
         frames = [CENTRE, *robots] if robots else []
         self._meters = [Speedometer(tf, "world", frame, self.settings.max_velocity_dt_s) for frame in frames]
         if robots:

@@ -61,7 +61,9 @@ class RosGradingMap(StreamAdapter):
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         given, fixed = self.settings, contract.facts.get("mission")
         if fixed and given.missions:
-            raise UserError(f"This task's mission is fixed. hardware.{self.NAME}.missions is for terrain_landscaping.")
+            raise UserError(
+                f"This task's mission is fixed. hardware.{self.NAME}.missions is for terrain_landscaping."
+            )
         missions = [Mission.model_validate(fixed)] if fixed else [*map(load_mission, given.missions)]
         self._listed = cycle(missions) if missions else None
         self._map = Stream(Topic(given.topic, IMAGE, reliable=False), _decode_map, given.max_map_age_s)
@@ -76,13 +78,19 @@ class RosGradingMap(StreamAdapter):
     def supply(self, leaf: Leaf) -> LeafReader | None:
         rover, heights = self._rover, self._map
         readers: dict[tuple[str, tuple[int, ...]], LeafReader] = {
-            ("proprio_dyn/heightmap_age_s", (1,)): lambda: [min(self._now - heights.freshness.sampled_at, 0.5)],
+            ("proprio_dyn/heightmap_age_s", (1,)): lambda: [
+                min(self._now - heights.freshness.sampled_at, 0.5)
+            ],
             ("proprio/base_velocity", (3,)): rover.body_velocity,
             ("proprio/mission_pose", (3,)): rover.place,
             ("proprio_dyn/heightmap_current_global", (16, 16)): lambda: global_view(heights.latest),
             ("proprio_dyn/heightmap_target_global", (16, 16)): lambda: self._target_view,
-            ("proprio_dyn/heightmap_current_local", (24, 16)): lambda: local_view(heights.latest, *rover.place()),
-            ("proprio_dyn/heightmap_target_local", (24, 16)): lambda: local_view(self._target, *rover.place()),
+            ("proprio_dyn/heightmap_current_local", (24, 16)): lambda: local_view(
+                heights.latest, *rover.place()
+            ),
+            ("proprio_dyn/heightmap_target_local", (24, 16)): lambda: local_view(
+                self._target, *rover.place()
+            ),
             (GRADE, (len(Grade._fields),)): self._grade,
         }
         return readers.get((leaf.name, leaf.shape))
@@ -95,7 +103,10 @@ class RosGradingMap(StreamAdapter):
         self._now, changed = now, super().poll(now)
         self._rover.update()
         if self._mission and not self._listed and self._announced.latest != self._mission:
-            raise Fault("manifest_mismatch", f"The mission on {self.settings.mission_topic} changed during an episode.")
+            raise Fault(
+                "manifest_mismatch",
+                f"The mission on {self.settings.mission_topic} changed during an episode.",
+            )
         return changed
 
     def findings(self) -> list[Finding]:

@@ -61,7 +61,9 @@ class RosJointState(Adapter):
         if match[1] != "pos":
             return None
         if lacking := [name for name in names if name not in self._ranges]:
-            raise UserError(f"{leaf.name} needs hardware.{self.NAME}.joint_ranges.{lacking[0]}, as [low, high].")
+            raise UserError(
+                f"{leaf.name} needs hardware.{self.NAME}.joint_ranges.{lacking[0]}, as [low, high]."
+            )
         ranges = [self._ranges[name] for name in names]
         return lambda: [_normalised(value, *span) for value, span in zip(read(), ranges, strict=True)]
 
@@ -124,7 +126,10 @@ class RosJointState(Adapter):
             problem = f"it has no joint {', '.join(unheard)}, only {', '.join(sorted(self._heard))}"
             remedy = f"Name your joints with hardware.{self.NAME}.joints.NAME=YOURS"
         else:
-            problem, remedy = self._complaint, "Start the robot's joint state broadcaster, and check its values"
+            problem, remedy = (
+                self._complaint,
+                "Start the robot's joint state broadcaster, and check its values",
+            )
         return [Finding("missing_input", "error", self.settings.topic, problem, remedy)]
 
 

@@ -53,5 +53,7 @@ class RosKortexCartesian(Adapter):
 
     def _encode(self, command: Sequence[float]) -> bytes:
         turn = (0.0, 0.0, 0.0, *self._tool()[3:])
-        linear, angular = (relative(turn, (*part, 0.0, 0.0, 0.0, 1.0))[:3] for part in (command[:3], command[3:]))
+        linear, angular = (
+            relative(turn, (*part, 0.0, 0.0, 0.0, 1.0))[:3] for part in (command[:3], command[3:])
+        )
         return LITTLE_ENDIAN + FULL_TWIST.pack(*linear, *map(math.degrees, angular))

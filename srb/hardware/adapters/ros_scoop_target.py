@@ -32,7 +32,9 @@ class ScoopTargetSettings(Settings):
         return self
 
     def allows(self, *place: float) -> bool:
-        return all(low <= value <= high for value, (low, high) in zip(place, self.workspace_bounds_m, strict=True))
+        return all(
+            low <= value <= high for value, (low, high) in zip(place, self.workspace_bounds_m, strict=True)
+        )
 
     @property
     def target_topic(self) -> Topic:
@@ -54,7 +56,10 @@ class RosScoopTarget(StreamAdapter):
         target = self._target
         readers: dict[str, LeafReader] = {
             "command/scoop_target_xy": lambda: target.latest[:2],
-            "command/scoop_target_yaw_sin_cos": lambda: (math.sin(target.latest[2]), math.cos(target.latest[2])),
+            "command/scoop_target_yaw_sin_cos": lambda: (
+                math.sin(target.latest[2]),
+                math.cos(target.latest[2]),
+            ),
         }
         return readers.get(leaf.name) if leaf.shape == (2,) else None
 
