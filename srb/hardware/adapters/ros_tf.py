@@ -69,7 +69,8 @@ class RosTf(Adapter):
         self._chains: dict[str, list[Link]] = {}
         self._reshaped = True
         self._seen_by_policy = False
-        self._must_move: dict[tuple[str, str], list[Freshness]] = {}
+        self._moving_links: dict[tuple[str, str], list[Freshness]] = {}
+        self._must_move: list[tuple[str, str]] = []
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         match = _LEAF.fullmatch(leaf.name)
@@ -88,13 +89,14 @@ class RosTf(Adapter):
         """
         pair, pairs = (base, frame), self._pairs
         pairs[pair] = IDENTITY
+        self._moving_links[pair] = []
         if moves:
-            self._must_move[pair] = []
+            self._must_move.append(pair)
         return lambda: pairs[pair]
 
     def stamp(self, base: str, frame: str) -> float:
         """Of the newest link of a followed pair that moves; its time of arrival where it has no stamp."""
-        return max((link.stamp or link.sampled_at for link in self._must_move[base, frame]), default=-inf)
+        return max((link.stamp or link.sampled_at for link in self._moving_links[base, frame]), default=-inf)
 
     def place(self, base: str, frame: str, pose: Pose) -> None:
         """For another adapter: adds a frame that no topic has, such as a target, or moves it."""
@@ -153,7 +155,9 @@ class RosTf(Adapter):
         if not self._pairs:
             return []
         if self._chains:
-            still = [" and ".join(map(frame, pair)) for pair, links in self._must_move.items() if not links]
+            still = [
+                " and ".join(map(frame, pair)) for pair in self._must_move if not self._moving_links[pair]
+            ]
             if not still and (self.inputs or not self._seen_by_policy):
                 return []
             frames = still[0] if still else "the frames"
@@ -222,8 +226,8 @@ class RosTf(Adapter):
                     raise Fault("sensor_incomplete", f"The chain from {pair[0]} to {pair[1]} has come apart.")
                 return
             needed.update(dict.fromkeys(links))
-            if pair in self._must_move:
-                self._must_move[pair] = [link.freshness for link in links if link.freshness]
+            if pair in self._moving_links:
+                self._moving_links[pair] = [link.freshness for link in links if link.freshness]
         frames = (frame for pair in self._pairs for frame in pair)
         self._chains = {frame: self._tree.chain(self.settings.frame(frame)) for frame in frames}
         before, self.inputs = self.inputs, [link.freshness for link in needed if link.freshness]
