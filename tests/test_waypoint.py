@@ -121,7 +121,7 @@ def test_training_gives_an_artifact_that_acts_as_the_checkpoint_does():
     )
     original = PPO.load(artifact.parent / "ckpt" / "model.zip")
     statistics = pickle.loads((artifact.parent / "ckpt" / "vecnormalize.pkl").read_bytes())
-    exported = load_model(artifact, waypoint_contract(0.04)).source
+    exported = load_model(artifact, "waypoint_navigation", waypoint_contract(0.04)).source
     for observation in np.random.default_rng(0).normal(0, 2, (50, 4)).astype(np.float32):
         expected, _ = original.predict(statistics.normalize_obs(observation), deterministic=True)
         assert exported.act(observation.tolist()) == pytest.approx(expected, abs=1e-5)

@@ -6,9 +6,14 @@ from typing import Any
 import gymnasium
 
 from srb.settings.errors import unknown
+from srb.sim.env import SimEnv
 from srb.sim.waypoint_env import WaypointEnv
+from srb.sim.wired_envs import CraterEnv, ExcavationEnv, FormationEnv, LandscapingEnv, MoundEnv, ReachEnv
 
-SIM_ENVS = {"waypoint_navigation": WaypointEnv}
+SIM_ENVS: dict[str, type[SimEnv]] = {
+    env.task: env
+    for env in (WaypointEnv, FormationEnv, ReachEnv, ExcavationEnv, LandscapingEnv, CraterEnv, MoundEnv)
+}
 
 
 def register_sim_envs() -> None:
@@ -16,7 +21,7 @@ def register_sim_envs() -> None:
         gymnasium.register(f"srb/{name}", f"{env.__module__}:{env.__name__}")
 
 
-def make_sim_env(env_id: str, settings: Mapping[str, Any]) -> WaypointEnv:
+def make_sim_env(env_id: str, settings: Mapping[str, Any]) -> SimEnv:
     name = env_id.removeprefix("srb/")
     if name not in SIM_ENVS:
         raise unknown("env", env_id, SIM_ENVS)

@@ -1,0 +1,20 @@
+"""A scripted controller for each task that ships no trained policy. They see only what a policy would."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from srb.settings.errors import unknown
+
+_SCRIPTS = {
+    "formation_following": "formation:KeepSlots",
+    "reach": "reach:Reach",
+    "excavation": "excavation:Dig",
+    **{f"terrain_landscaping{kind}": "landscaping:PushPile" for kind in ("", "_crater", "_mound")},
+}
+
+
+def script_of(task: str) -> Any:
+    """A class of source, which is made from the contract."""
+    if task not in _SCRIPTS:
+        raise unknown("scripted controller for the task", task, _SCRIPTS)
+    return resolve_name(f"{__name__}.{_SCRIPTS[task]}")

@@ -1,0 +1,151 @@
+"""A world's side of the wire, with the faults that a twin can be given."""
+
+import math
+import struct
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from srb.contract.geometry import Pose, compose, planar
+from srb.hardware.profile import Profile
+from srb.hardware.registry import adapter_settings
+from srb.settings.model import NonNegative, Positive, Settings
+from srb.transport.bus import Bus
+from srb.transport.codec import decode
+from srb.transport.messages import TWIST_STAMPED, decode_twist
+from srb.transport.seam import Topic, Writer
+from srb.transport.tf_message import TF_MESSAGE, encode_tf
+
+_WAITS_AFTER_S = 0.5
+
+
+class TwinSettings(Settings):
+    seed: Annotated[int, Field(strict=True, ge=0)] = 0
+    delay_s: Annotated[float, Field(strict=True, ge=0, le=10)] = 0.0
+    slip: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.0
+    noise_m: NonNegative = 0.0
+    noise_rad: NonNegative = 0.0
+    dropout_rate_hz: NonNegative = 0.0
+    dropout_s: Positive = 0.2
+    command_timeout_s: NonNegative = 0.5  # As the Leo's firmware has it, where 0 turns it off too.
+    missions: tuple[str, ...] = ()
+    """Manifests for terrain_landscaping. A seed takes the one at its remainder."""
+
+
+class Commands:
+    """One command topic, as the robot's controller has it: late, and for some only until a timeout."""
+
+    def __init__(
+        self, take: Callable[[], list[bytes]], read: Callable[[bytes], Sequence[float]], timeout_s: float
+    ) -> None:
+        self._take, self._read, self._timeout_s = take, read, timeout_s or math.inf
+        self.clear()
+
+    def clear(self) -> None:
+        self._take()
+        self._on_the_way: deque[tuple[float, Sequence[float]]] = deque()
+        self.value: Sequence[float] | None = None
+        self._since_s = self.heard_at_s = -math.inf
+
+    def tick(self, now_s: float, delay_s: float) -> None:
+        for data in self._take():
+            with suppress(struct.error, ValueError):
+                if math.isfinite(sum(command := self._read(data))):
+                    self._on_the_way.append((now_s + delay_s, command))
+                    self.heard_at_s = now_s
+        while self._on_the_way and self._on_the_way[0][0] <= now_s + 1e-9:
+            self.value, self._since_s = self._on_the_way.popleft()[1], now_s
+        if now_s - self._since_s > self._timeout_s:
+            self.value = None
+
+
+class Wire:
+    """Uses the topics and frames that `profile` gives the adapters."""
+
+    def __init__(self, bus: Bus, settings: TwinSettings, profile: Profile, tick_s: float) -> None:
+        self.bus, self.settings, self.tick_s, self._profile = bus, settings, tick_s, profile
+        self.time_s = 0.0
+        self.topics: list[str] = []
+        self._commands: list[Commands] = []
+        self._tf_settings = self.settings_of("ros_tf")
+        self._tf = self.writer(Topic(self._tf_settings.topic, TF_MESSAGE, depth=100))
+
+    def settings_of(self, adapter: str) -> Any:
+        return adapter_settings(adapter, self._profile.hardware)
+
+    def stage(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self._sent_at_s: dict[str, float] = {}
+        for commands in self._commands:
+            commands.clear()
+
+    def tick(self) -> None:
+        for commands in self._commands:
+            commands.tick(self.time_s, self.settings.delay_s)
+
+    @property
+    def is_driven(self) -> bool:
+        """A target moves only while this holds, so that it is still near when someone starts to drive."""
+        return any(self.time_s - commands.heard_at_s < _WAITS_AFTER_S for commands in self._commands)
+
+    def commands(
+        self, topic: Topic, read: Callable[[bytes], Sequence[float]], timeout_s: float = 0.0
+    ) -> Commands:
+        self.topics.insert(len(self._commands), topic.name)
+        self._commands.append(
+            Commands(self.bus.reader(Topic(topic.name, topic.type, depth=10)).take, read, timeout_s)
+        )
+        return self._commands[-1]
+
+    def twists(self, topic: Topic) -> Commands:
+        read = partial(decode_twist, stamped=topic.type == TWIST_STAMPED)
+        return self.commands(topic, read, self.settings.command_timeout_s)
+
+    def arrays(self, topic: Topic, size: int, timeout_s: float = 0.0) -> Commands:
+        return self.commands(
+            topic, lambda data: decode(data, topic.type).data.reshape(size).tolist(), timeout_s
+        )
+
+    def writer(self, topic: Topic) -> Writer:
+        self.topics.append(topic.name)
+        return self.bus.writer(topic)
+
+    def is_due(self, sensor: str, period_s: float) -> bool:
+        due = self.time_s - self._sent_at_s.get(sensor, -math.inf) > period_s - 1e-6
+        if due:
+            self._sent_at_s[sensor] = self.time_s
+        return due
+
+    def frame(self, name: str) -> str:
+        return str(self._tf_settings.frame(name))
+
+    def noisy(self, pose: Pose) -> Pose:
+        error = self.rng.normal(0.0, (self.settings.noise_m, self.settings.noise_m, self.settings.noise_rad))
+        return compose(pose, planar(*error.tolist()))
+
+    def publish_frames(self, stamp: float, links: Iterable[tuple[str, str, Pose]]) -> None:
+        self._tf.write(
+            encode_tf(stamp, [(self.frame(base), self.frame(name), pose) for base, name, pose in links])
+        )
+
+
+class World:
+    """Opens its topics when it is made."""
+
+    def __init__(self, wire: Wire, task: str) -> None:
+        self.wire = wire
+
+    def stage(self, seed: int) -> None:
+        """Set the scene, drawing from `wire.rng`."""
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        raise NotImplementedError
+
+    def publish(self, stamp: float) -> None:
+        raise NotImplementedError

@@ -1,0 +1,28 @@
+"""A Leo Rover and its target."""
+
+from srb.sim.scene import WaypointScene
+from srb.sim.wire import Wire, World
+from srb.transport.messages import IMU, Imu, encode_imu
+from srb.transport.seam import Topic
+
+
+class WaypointWorld(World):
+    def __init__(self, wire: Wire, task: str) -> None:
+        super().__init__(wire, task)
+        self.scene = WaypointScene(wire.tick_s)
+        self._drive = wire.twists(wire.settings_of("ros_cmd_vel").command_topic())
+        self._imu = wire.writer(Topic(wire.settings_of("ros_imu").topic_name, IMU, depth=10))
+
+    def stage(self, seed: int) -> None:
+        self.scene.stage(self.wire.rng)
+
+    def tick(self) -> None:
+        linear, angular = self._drive.value or (0.0, 0.0)
+        self.scene.rover.drive(linear, angular, self.wire.settings.slip)
+        self.scene.advance(move_goal=self.wire.is_driven)
+
+    def publish(self, stamp: float) -> None:
+        wire, rover = self.wire, self.scene.rover
+        seen = wire.noisy(rover.pose)
+        wire.publish_frames(stamp, [("world", "robot", seen), ("world", "target", self.scene.goal.pose)])
+        self._imu.write(encode_imu(Imu(stamp, seen[3:], rover.imu[:3], rover.imu[3:]), wire.frame("robot")))
