@@ -1,8 +1,8 @@
 task: terrain_landscaping_crater
 checkpoint: scripted # --checkpoint takes your own, and `zero` is the baseline of doing nothing.
 n_episodes: 3
-max_episode_seconds: 12
+max_episode_seconds: 20
 metrics_to_track: [success_rate, final_grading_mae_m]
 thresholds:
-  success_rate_min: 0.33
+  success_rate_min: 0.66
   lower_is_better_metrics: [final_excess_volume_m3, map_age_s]

@@ -119,11 +119,12 @@ class LandscapingScorer(Scorer):
         "map_age_s": "inputs",
         **Scorer.METRICS,
     }
-    SUCCESS_RULE = "the mission's share of cells within its tolerance, for its last frames"
+    SUCCESS_RULE = "the mission's share of cells within its tolerance, and a quarter of the error gone"
 
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         super().__init__(contract, arrays)
         self._grade, self._good_frames, self._age_sum_s = Grade(*arrays[GRADE]), 0, 0.0
+        self._first_mae_m = self._grade.mae_m
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
         grade = self._grade = Grade(*arrays[GRADE])
@@ -132,7 +133,9 @@ class LandscapingScorer(Scorer):
         return 1 / (1 + grade.mae_m / grade.tolerance_m)
 
     def succeeded(self) -> bool:
-        return self._good_frames >= self._grade.wanted_frames
+        # By SRB's rule alone, a mound is small enough for doing nothing to succeed.
+        improved = self._grade.mae_m <= 0.75 * self._first_mae_m + 1e-6
+        return improved and self._good_frames >= self._grade.wanted_frames
 
     def own_metrics(self) -> dict[str, float]:
         return {

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from srb.contract.geometry import compose, from_roll_pitch_yaw
+from srb.contract.geometry import from_roll_pitch_yaw
 from srb.contract.inputs import Array
 from srb.hardware.adapters.ros2_control import FLOAT64_ARRAY
 from srb.hardware.adapters.ros_grading_map import FRAME, IMAGE, STRING
@@ -27,7 +27,8 @@ from srb.transport.seam import Topic
 
 MAP_PERIOD_S = 0.1
 BLADE_TRAVEL_M = (-0.05, 0.15)
-"""From level with the wheels' ground, where it starts."""
+"""From the target's surface, where it starts. It is levelled, as by a laser: a blade that pitched with the
+rover would dig or climb ever faster, and the observation has nothing with which to counter that."""
 _WHEELS_M = np.array([(x, y) for x in (0.18, -0.18) for y in (0.2, -0.2)])
 _START_FROM_PILE_M = 0.85
 
@@ -82,6 +83,7 @@ class LandscapingWorld(World):
         target, layout = mission.target_map()[0], mission.reset_layout
         self.soil = Soil(_first_heights(target, layout), target, (LOWER_EDGE_M, LOWER_EDGE_M), CELL_M)
         self.soil.settle()
+        self._grade_m = float(target.max())
         # About on the side of the pile that is away from the crater, or else towards the middle of the bed.
         pile = np.array(layout.pile_center_xy_m)
         x, y = pile - layout.crater_center_xy_m if layout.crater_depth_m else -pile
@@ -96,11 +98,11 @@ class LandscapingWorld(World):
         self._blade_m = min(max(self._blade_m + lift * tick_s, BLADE_TRAVEL_M[0]), BLADE_TRAVEL_M[1])
         if linear or angular or lift:
             self._yaw += grip * angular * tick_s
-            self._place += grip * linear * tick_s * np.array([math.cos(self._yaw), math.sin(self._yaw)])
+            ahead = np.array([math.cos(self._yaw), math.sin(self._yaw)])
+            self._place += grip * linear * tick_s * ahead
             self._backwards = linear < 0 if linear else self._backwards
             self._ride()
-            edge = np.array(compose(self._pose, (BLADE_AHEAD_M, 0.0, self._blade_m, 0.0, 0.0, 0.0, 1.0))[:3])
-            edge[2] = max(edge[2], 0.0)
+            edge = np.array([*(self._place + BLADE_AHEAD_M * ahead), max(self._grade_m + self._blade_m, 0.0)])
             self.soil.cut(edge, self._yaw + math.pi * self._backwards, BLADE_WIDTH_M)
         self.soil.slump()
 
