@@ -113,6 +113,20 @@ def test_drift_catches_a_fall_in_success_and_a_shift_in_a_mean():
     assert alarms(200, 5, 2, shift=2.0)[0] >= 0.95
 
 
+def test_drift_sees_a_blow_up_after_two_runs_and_past_a_run_that_lacks_the_metric():
+    history = [{"n_episodes": 10, "gap": 0.1}, {"n_episodes": 1}, {"n_episodes": 10, "gap": 0.11}]
+    assert drift(spec("gap"), {"gap": Estimate(10.5, 10, 1.0)}, history).status == "fail"
+    assert (
+        "grip could not be tested"
+        in drift(spec("gap", "grip"), {"gap": Estimate(0.1, 10, 1.0)}, history).detail
+    )
+
+
+def test_narrow_wins_do_not_make_up_for_large_losses():
+    steady, erratic = written_run([True] * 20), written_run([True] * 20, [0.099] * 17 + [5.0] * 3)
+    assert compare(steady, erratic, "tracking_error")["verdict"] == "undecided"
+
+
 def test_drift_z_max_sets_the_sensitivity_and_rounding_is_no_drift():
     history = [{"n_episodes": 10, "success_rate": 0.9, "gap": 0.05}] * 5
     now = {"success_rate": Estimate(0.5, 10), "gap": Estimate(np.nextafter(0.05, 1), 10, 0.0)}

@@ -61,3 +61,12 @@ def test_the_pacer_keeps_its_grid_and_skips_what_it_missed():
         time[0] += work_s
         seen.append((pacer.wait(), pacer.tick))
     assert seen == [(100.25, 1), (100.5, 2), (101.375, 5), (101.5, 6), (101.75, 7)]
+
+
+def test_being_held_up_between_the_clock_and_the_take_is_no_offset():
+    freshness = Freshness("pose", "/tf")
+    freshness.see(100.0, 0.0)
+    freshness.see(100.5, 0.2)  # The clock was read at 0.2, and the sample taken at 0.5.
+    freshness.seen_later(0.2, 0.5)
+    freshness.see(100.6, 0.6)
+    assert freshness.sampled_at == pytest.approx(0.6)

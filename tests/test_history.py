@@ -41,6 +41,8 @@ def test_a_run_takes_its_history_with_it(on_target):
     for _ in range(5):
         scored(0, algo="sb3_ppo")
     summary, folder = run(n_episodes=3, metrics_to_track=["success_rate"])
+    (ROOT / "_index.jsonl").write_text("")
+    assert rebuild_summary(folder)["exit_code"] == 3
     moved = Path(shutil.move(folder, "moved"))
     assert summary["exit_code"] == rebuild_summary(moved)["exit_code"] == 3
     assert not list(Path("..").glob("_*.jsonl"))

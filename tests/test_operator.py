@@ -1,6 +1,7 @@
 """A person judges each episode and sets the scene for the next."""
 
 import json
+import time
 
 import pytest
 
@@ -18,12 +19,12 @@ def test_with_keys_while_the_robot_holds(start, rover):
     terminal = Terminal(start, *VALIDATE)
     terminal.expect("Was episode 1 a success?")
     rover.wait_until_stopped()
-    terminal.type("gS\n")  # Neither the early g nor the Enter may start the robot.
+    terminal.type("pSp\n")  # Neither an early p nor the Enter may start the robot.
     terminal.expect("Set the scene")
     terminal.screen = b""
     terminal.expect("WAITING")
     assert (len(events(ROOT, "episode_start")), rover.moving()) == (1, False)
-    terminal.type("g")
+    until(lambda: terminal.type("p") or time.sleep(0.2) or len(events(ROOT, "episode_start")) == 2)
     terminal.expect("Was episode 2 a success?")
     terminal.type("f")
     terminal.expect("Report:")
@@ -56,6 +57,18 @@ def test_the_stop_key_works_while_it_waits_and_the_episode_is_kept(start, rover)
     terminal.expect("unmeasured")
     assert terminal.loop.wait() == 1
     assert events(ROOT, "episode_end")[0]["ep_metrics"]["tracking_error"] == pytest.approx(1)
+
+
+def test_a_resumed_run_asks_for_the_open_verdict_and_waits_for_the_scene(start, rover):
+    write_spec(success_from="operator", n_episodes=2, max_episode_seconds=0.5)
+    first = Terminal(start, *VALIDATE)
+    first.expect("Was episode 1 a success?")
+    first.loop.kill()
+    second = Terminal(start, "real_agent", "validate", "--resume", "--yes")
+    second.expect("Was episode 1 a success?")
+    second.type("s")
+    second.expect("Set the scene")
+    assert (len(events(ROOT, "episode_start")), events(ROOT, "judgement")[0]["success"]) == (1, True)
 
 
 def test_a_task_that_cannot_see_success_needs_an_operator(monkeypatch):

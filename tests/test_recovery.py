@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -81,6 +82,37 @@ def test_a_log_cut_at_any_byte_keeps_its_finished_episodes_is_no_pass_and_can_go
     assert list(read_log(folder)) == [*before, {"event": "run_resume", "format_version": 1}]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("true", '"false"'),
+        ('error": 0.1', 'error": "x"'),
+        ('"act"', '"acts"'),
+        ('"baseline"', '"b"'),
+        ('"ep": 1', '"ep": 0'),
+    ],
+)
+def test_a_log_that_was_edited_wrongly_is_refused(old, new):
+    log = written_run([True, True]) / "episodes.jsonl"
+    log.write_text(log.read_text().replace(old, new))
+    with pytest.raises(UserError, match="damaged record"):
+        rebuild_summary(log.parent)
+
+
+def test_derived_files_that_a_power_cut_emptied_are_no_obstacle():
+    folder = written_run([True])
+    for name in ("spec.yaml", "simulated.jsonl", "summary.json"):
+        (folder / name).write_text("")
+    assert rebuild_summary(folder)["exit_code"] == 0
+
+
+def test_a_disk_with_no_room_is_refused_before_anything_moves(rover, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=1e9, free=5e5))
+    with pytest.raises(UserError, match="too little for a log"):
+        run()
+    assert (rover.commands(), ROOT.exists()) == ([], False)
+
+
 def test_damage_inside_the_log_is_refused():
     folder = written_run([True])
     lines = (folder / "episodes.jsonl").read_text().splitlines()
@@ -125,6 +157,7 @@ def test_an_episode_that_the_operator_cut_off_stays_a_failure(start, on_target):
     for choice, changed, difference in (
         (SpecChoice(checkpoint=write_onnx(Path("other.onnx"))), options, "the policy"),
         (SpecChoice(episodes=2), options, "the spec's n_episodes"),
+        (SpecChoice(), RobotOptions(["safety.geofence={x: [0, 9], y: [0, 9]}"], yes=True), "safety.geofence"),
         (SpecChoice(), RobotOptions(["safety.limits.linear.max=0.1"], yes=True), "safety.limits.linear.max"),
     ):
         with pytest.raises(UserError, match=difference):
@@ -134,6 +167,8 @@ def test_an_episode_that_the_operator_cut_off_stays_a_failure(start, on_target):
         [True, False, True],
         0,
     )
+
+    assert badge(folder) == ("pass (resumed after a stop)", "yellow")
 
 
 def test_a_rehearsal_can_be_finished_only_as_a_rehearsal(start):

@@ -22,6 +22,7 @@ class Freshness:
         """The newest stamp; zero where the publisher sets none."""
         self.lag = math.inf
         """Our clock minus the robot's."""
+        self._seen = (math.nan, math.inf)
         self.complaint = ""
         """Why the latest message was of no use, if it was not."""
 
@@ -30,6 +31,7 @@ class Freshness:
         if stamp > self.stamp:
             lag, allowed = now - stamp, self.lag + self.drift * (stamp - self.stamp)
             self.lag = lag = lag if lag < allowed else allowed
+            self._seen = (now, allowed)
             self.stamp, self.sampled_at = stamp, stamp + lag
         elif stamp == 0.0 == self.stamp:
             self.sampled_at = now
@@ -38,6 +40,15 @@ class Freshness:
             return False
         self.complaint = ""
         return True
+
+    def seen_later(self, now: float, really: float) -> None:
+        """We were held up after reading the clock, so a sample that was taken "at `now`" may be newer than that.
+
+        Left alone, it would pass for a smaller offset, and every sample after it for a late one.
+        """
+        if self._seen[0] == now:
+            self.lag = min(really - self.stamp, self._seen[1])
+            self.sampled_at = self.stamp + self.lag
 
     def explain(self, now: float) -> str:
         where = self.name if self.name == self.topic else f"{self.name} on {self.topic}"

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter, methodcaller
 
 from srb.contract import Contract, Leaf
@@ -19,12 +19,16 @@ from srb.transport.seam import Writer
 from srb.transport.stop import StopMessage
 
 SENT_KEPT = 512
+_HELD_UP_S = 0.002
 
 
 class Rig:
     """Built with no I/O. `connect` lets it read; it has no publisher until `open_outputs`."""
 
-    def __init__(self, contract: Contract, adapters: Sequence[Adapter]) -> None:
+    def __init__(
+        self, contract: Contract, adapters: Sequence[Adapter], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._clock = clock
         self.adapters, self._contract = list(adapters), contract
         if missing := missing_capabilities(contract, adapters):
             raise UserError(
@@ -64,6 +68,12 @@ class Rig:
     def poll(self, now: float) -> None:
         for poll in self._polled:
             poll(now)
+        self.allow_for_delay(now)
+
+    def allow_for_delay(self, now: float) -> None:
+        if (really := self._clock()) - now > _HELD_UP_S:
+            for freshness in self.inputs:
+                freshness.seen_later(now, really)
 
     def stale_input(self, now: float) -> Freshness | None:
         """Of the inputs past their first age, the one nearest to its second."""

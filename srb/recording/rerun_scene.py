@@ -37,6 +37,12 @@ def draw_models(stream: rr.RecordingStream, side: str, channels: Sequence[str]) 
             colors=[TARGET_COLOURS[side]],
         ),
     }
+    if not any(
+        channel.endswith("linear") for channel in channels
+    ):  # An arm, of which we know the tool alone.
+        del parts["robot/wheels"]
+        parts["robot/body"] = rr.Boxes3D(half_sizes=[(0.03, 0.05, 0.04)], colors=[colour], fill_mode=fill)  # type: ignore[arg-type]
+        parts["target/flag"] = rr.Points3D([(0, 0, 0)], radii=0.02, colors=[TARGET_COLOURS[side]])
     for path, part in parts.items():
         stream.log(f"{side}/{path}", part, static=True)
     for name in ("distance", "rew", *(f"sent/{channel}" for channel in channels)):

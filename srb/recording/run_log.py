@@ -1,8 +1,10 @@
 """`episodes.jsonl`: the one record of a run, appended as it goes. docs/run-files.md gives its format."""
 
 import fcntl
+import math
 import mmap
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from io import FileIO
@@ -84,9 +86,9 @@ class RunLog:
             try:
                 if not failed:
                     self._write(batch)
-            except OSError as error:
-                failed = True
-                self._on_failure(Fault("disk_full", f"Cannot write {self.path}: {error.strerror}."))
+            except Exception as error:  # Whatever it is, the robot must not drive on unrecorded.
+                failed, why = True, getattr(error, "strerror", error)
+                self._on_failure(Fault("disk_full", f"Cannot write {self.path}: {why}."))
             if isinstance(batch, threading.Event):
                 batch.set()
 
@@ -97,6 +99,19 @@ class RunLog:
         data = b"\n".join([*map(orjson.dumps, batch), b""])
         while data:
             data = data[os.write(self._descriptor, data) :]
+
+
+def free_bytes(place: Path) -> float:
+    """`place` need not exist yet."""
+    disk = shutil.disk_usage(
+        next(folder for folder in (place.absolute(), *place.absolute().parents) if folder.exists())
+    )
+    return disk.free if disk.total else math.inf
+
+
+def require_room(place: Path) -> None:
+    if (free := free_bytes(place)) < 2 * RESERVE_BYTES:
+        raise UserError(f"The disk of {place} has {free / 1e6:.1f} MB left, too little for a log. Free some.")
 
 
 def claim_log(folder: Path) -> FileIO:

@@ -82,7 +82,7 @@ def tally_run(folder: Path) -> Tally:
     tally = Tally()
     try:
         _add_up(tally, folder)
-    except (KeyError, IndexError, TypeError, AttributeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
             f"{folder / LOG_NAME} has a damaged record ({error}). Restore it from a copy."
         ) from None
@@ -115,6 +115,8 @@ def _note_event(tally: Tally, record: Record) -> None:
         start_s = tally.attempts[-1].start_s if tally.attempts else 0.0
         return {key: record[key] for key in ("ep", "t", *keys)} | {"at_s": start_s + record["t"]}
 
+    if not isinstance(record.get("success"), bool | None):
+        raise ValueError(f"a success of {record['success']!r}")
     match record["event"]:
         case "run_start":
             tally.header = record
@@ -127,12 +129,17 @@ def _note_event(tally: Tally, record: Record) -> None:
                     "after_episodes": len(tally.episodes),
                     "repeated_an_episode": given_up,
                     "at_s": tally.length_s,
-                    "findings": record["findings"],
+                    **{key: record[key] for key in ("findings", "domain")},
+                    "checkpoint": record["spec"]["checkpoint"],
                 }
             )
         case "episode_start":
+            if record["ep"] < len(tally.episodes):
+                raise ValueError(f"episode {record['ep'] + 1} begins after its end")
             tally.attempts.append(Attempt(record["ep"], tally.length_s))
         case "episode_end":
+            if tally.attempts[-1].ended or record["ep"] != tally.attempts[-1].ep:
+                raise ValueError(f"episode {record['ep'] + 1} ends without having begun")
             tally.attempts[-1].ended = True
             measured = {name: float(v) for name, v in record["ep_metrics"].items() if v is not None}
             result = {key: record[key] for key in ("ep", "success", "term_reason")}
@@ -141,6 +148,8 @@ def _note_event(tally: Tally, record: Record) -> None:
             tally.episodes[-1] |= {"success": record["success"], "judged_by": record["by"]}
         case "fault":
             tally.faults.append(placed("reason", "message"))
+            for attempt in tally.attempts[-1:]:
+                attempt.length_s = max(attempt.length_s, record["t"])
         case "holding" | "paused":
             tally.holds += record["event"] == "holding"
             if len(tally.rests) < _MOST_RESTS:

@@ -66,13 +66,18 @@ def _track(steps: list[Record], start: Record | None) -> Track:
     first = steps[0]
     columns = {key: column(key) for key in ("wanted", "sent", "rew", "sent_at") if first.get(key) is not None}
     columns["act_norm"] = np.linalg.norm(column("act").reshape(len(steps), -1), axis=1)
-    for frame in first.get("poses", {}).keys() & FRAMES:
-        columns[frame] = np.array([step["poses"][frame] for step in steps], float)
+    poses = first.get("poses", {})
+    frames = {"robot": "robot" if "robot" in poses else "end_effector", "target": "target"}
+    for name, frame in frames.items():
+        if frame in poses:
+            columns[name] = np.array([step["poses"][frame] for step in steps], float)
     track = Track(column("t"), columns)
     if start is None:
         return track
     at_rest = {
-        name: np.array([start["poses"][name]], float) if name in FRAMES else np.full_like(values[:1], np.nan)
+        name: np.array([start["poses"][frames[name]]], float)
+        if name in FRAMES
+        else np.full_like(values[:1], np.nan)
         for name, values in columns.items()
     }
     return Track.joined([Track(np.zeros(1), at_rest), track])

@@ -18,6 +18,10 @@ def badge(summary: Summary) -> dict[str, Any]:
         message, colour = f"fail (criterion {failed[0]})", "red"
     elif summary["spec_changed_afterwards"] and earlier and not earlier["pass_overall"]:
         message, colour = "pass (spec changed afterwards)", "yellow"
+    elif any(fault.get("resumed") for fault in summary["faults"]):
+        message, colour = "pass (resumed after a stop)", "yellow"
+    elif summary["speed_scale"] < 1:
+        message, colour = f"pass (at {summary['speed_scale']:.0%} speed)", "yellow"
     else:
         message, colour = "pass", "green"
     return {"schemaVersion": 1, "label": "real-eval", "message": message, "color": colour}

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,12 @@ from srb.reports.badge import badge, badge_svg
 from srb.reports.index_page import write_index
 from srb.reports.run_charts import run_charts
 from srb.reports.sketch import Sketch
+from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml, locked, write_json, write_text
 from srb.settings.shipped import render
 from srb.validation.baseline import located, read_baseline
 from srb.validation.history import HISTORY_NAME, OTHERS_NAME, RunList
-from srb.validation.spec import SPEC_NAME, Spec, load_spec, save_spec
+from srb.validation.spec import SPEC_NAME, Spec, save_spec, saved_spec
 from srb.validation.summary import Summary, summarise
 
 log = logging.getLogger(__name__)
@@ -34,11 +35,12 @@ GHOST_NAME = "simulated.jsonl"
 def publish(folder: Path, tally: Tally) -> Summary:
     """Returns the summary, plus `session_dir`."""
     with locked(folder):
-        if not (folder / SPEC_NAME).exists():
+        if not ((folder / SPEC_NAME).exists() and (folder / SPEC_NAME).stat().st_size):
             save_spec(Spec.model_validate(tally.header["spec"]), folder)
-        spec, ghost = load_spec(folder / SPEC_NAME), folder / GHOST_NAME
-        has_ghost = ghost.exists()
-        summary = _write_verdict(folder, spec, tally, tally_run(ghost) if has_ghost else None)
+        spec, ghost = saved_spec(folder), folder / GHOST_NAME
+        ghost_tally = kept_ghost(folder, tally)
+        has_ghost = ghost_tally is not None
+        summary = _write_verdict(folder, spec, tally, ghost_tally)
         sketch = Sketch(tally)
         items = sketch.watching(in_blocks(read_log(folder)))
         if spec.rerun.record_to_rrd and tally.attempts:
@@ -55,6 +57,14 @@ def publish(folder: Path, tally: Tally) -> Summary:
 
                 write_tensorboard(folder / "tensorboard", summary)
     return summary | {"session_dir": str(folder)}
+
+
+def kept_ghost(folder: Path, tally: Tally) -> Tally | None:
+    """Only if it is whole, and was made from the log as it is now."""
+    with suppress(UserError):
+        ghost = tally_run(folder / GHOST_NAME)
+        return ghost if ghost.finished and ghost.header.get("of_steps") == tally.steps else None
+    return None
 
 
 @contextmanager

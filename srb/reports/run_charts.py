@@ -14,6 +14,7 @@ from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.summary import Summary
 
 OUTCOMES = {True: "success", False: "failure", None: "unjudged"}
+_MOST_DIVIDED = 30
 _LEAST_VIEW_M = 0.25
 _RUN_TIME = "seconds, episodes end to end"
 
@@ -74,7 +75,7 @@ def _metric(name: str, summary: Summary) -> Chart:
 
 def _over_time(title: str, tally: Tally, y: Axis | None, shape: str = "wide") -> Chart:
     chart = Chart(title, Axis(0.0, tally.length_s), y, _RUN_TIME, shape)
-    for attempt in tally.attempts[1:100] if y else ():
+    for attempt in tally.attempts[1:] if y and len(tally.attempts) <= _MOST_DIVIDED else ():
         chart.upright(attempt.start_s, "divider")
     return chart
 
@@ -106,6 +107,8 @@ def _timeline(tally: Tally, outcomes: Mapping[int, str]) -> Chart:
         outcome = outcomes[attempt.ep] if attempt.ended else "unjudged"
         hint = f"Episode {attempt.ep + 1}: {outcome if attempt.ended else 'cut off'}"
         chart.box((attempt.start_s, attempt.start_s + attempt.length_s), (0.0, 0.45), outcome, hint)
+    for attempt in tally.attempts[1:] if len(tally.attempts) <= _MOST_DIVIDED else ():
+        chart.upright(attempt.start_s, "gap", (0.0, 0.45))
     for rest in tally.rests:
         chart.dot(rest["at_s"], 0.75, "rest", f"{rest['event'].capitalize()}: {rest['cause']}")
     for resumption in tally.resumptions:

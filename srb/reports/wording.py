@@ -24,10 +24,12 @@ def reason(summary: Summary) -> str:
         return "A dry run only tries the spec and the storage. It is never a result."
     if summary["exit_code"] == Verdict.INVALID:
         return _not_hardware(summary)
-    by_rank = [summary[f"criterion_{letter}"] for letter in "bac"]
-    details = [one["detail"] for one in by_rank if one["status"] == "fail"] or [
-        summary["criterion_a"]["detail"]
-    ]
+    return _by_criteria(summary)
+
+
+def _by_criteria(verdict: Summary) -> str:
+    by_rank = [verdict[f"criterion_{letter}"] for letter in "bac"]
+    details = [one["detail"] for one in by_rank if one["status"] == "fail"] or [by_rank[1]["detail"]]
     # A metric's name keeps its case.
     return " ".join(
         re.sub(r"^[a-z]+\b(?!_)", lambda word: word[0].capitalize(), text) + "." for text in details
@@ -45,7 +47,9 @@ def caveats(summary: Summary) -> list[str]:
         found.append(f"The spec was changed after the run: {edits}.")
     if earlier:
         was = f"{'FAIL' if earlier['exit_code'] else 'PASS'} (exit {earlier['exit_code']})"
-        found.append(f"The earlier verdict was {was}: {earlier['criterion_a']['detail']}.")
+        found.append(f"The earlier verdict was {was}. {_by_criteria(earlier)}")
+    if stops := sum(bool(fault.get("resumed")) for fault in summary["faults"]):
+        found.append(f"The run went on after {count(stops, 'stop')}; an episode that one ended is a failure.")
     for resumption in summary["resumptions"]:
         again = ", and the episode that was cut off was run again" * resumption["repeated_an_episode"]
         found.append(f"The run was resumed after {count(resumption['after_episodes'], 'episode')}{again}.")

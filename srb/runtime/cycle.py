@@ -203,6 +203,7 @@ class Cycle:
             adapter.reader.wait(_SLICE_S)
             now = time.monotonic()
             if adapter.poll(now):
+                self._rig.allow_for_delay(now)
                 return now
             self._rig.poll(now)
             self.robot.check()
@@ -215,6 +216,7 @@ class Cycle:
         while True:
             now = time.monotonic()
             rig.poll(now)
+            self.time_s = pacer.tick * self._period_s
             paused, stale = rig.signals.paused, rig.stale_input(now)
             if not (paused or stale):
                 break
@@ -229,7 +231,7 @@ class Cycle:
                 activity, cause, since = "paused", "on request", now
             if activity != self.activity:
                 self.activity = activity
-                self._event(activity, cause=cause, t=pacer.tick * self._period_s)
+                self._event(activity, cause=cause, t=self.time_s)
                 log.warning("%s: %s", activity.capitalize(), cause)
             if paused:
                 time.sleep(_SLICE_S)
@@ -237,7 +239,7 @@ class Cycle:
             else:
                 pacer.wait()
         if self.activity in ("holding", "paused"):
-            self._event("resumed", t=pacer.tick * self._period_s)
+            self._event("resumed", t=self.time_s)
         self.activity = "running"
 
     def _wait_for_new_samples(self) -> None:

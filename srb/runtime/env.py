@@ -59,7 +59,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         require_positive("episode_length_s", episode_length_s)
         self._length_s = episode_length_s or module.episode_length_s
         self._action_size, self._inputs = module.contract.action_size, Inputs(module.contract)
-        self._recording = Recording(lambda: new_run_folder(Path(logdir))) if logdir else None
+        self._recording = Recording(Path(logdir), lambda: new_run_folder(Path(logdir))) if logdir else None
         self._cycle: Cycle | None = None
         self._latched: Fault | None = None
         self._session = ExitStack()

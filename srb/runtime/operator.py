@@ -1,6 +1,8 @@
 """What a task may need a person for: judging each episode, and setting the scene for the next."""
 
 import logging
+import math
+import time
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,7 @@ from srb.transport.bus import Bus
 log = logging.getLogger(__name__)
 
 SUCCESS_SERVICE, FAILURE_SERVICE, GO_SERVICE = "/srb/success", "/srb/failure", "/srb/next_episode"
+READING_S = 1.0
 
 
 class Operator:
@@ -21,7 +24,7 @@ class Operator:
         self._judges, self._sets_scene = judges, sets_scene
         self._awaited: str | None = None
         self._verdict: tuple[bool, str] | None = None
-        self._signals = Signals()
+        self._signals, self._asked_at = Signals(), math.inf
 
     def require_controls(self, bus: Bus, has_keyboard: bool) -> None:
         if (self._judges or self._sets_scene) and not (has_keyboard or bus.can_serve()):
@@ -38,8 +41,8 @@ class Operator:
             bus.serve(GO_SERVICE, self._go)
 
     def press(self, key: str) -> None:
-        # Not Enter: people type it after a letter, and the robot would start while they walk up to it.
-        if key == "g":
+        # Far from s and f, not Enter, and not at once: a slip would start the robot under someone's hands.
+        if key == "p" and time.monotonic() > self._asked_at + READING_S:
             self._go()
         elif key in "sf":
             self._judge(key == "s", "key")
@@ -54,7 +57,17 @@ class Operator:
         if not self._judges:
             self._expect_go()
             return cycle.end(reason)
-        result = cycle.end(reason, judged=False)
+        return cycle.end(reason, judged=False) | {"success": self._ask_verdict(cycle)}
+
+    def take_over(self, cycle: Cycle, *, unjudged: bool) -> None:
+        """Where a run that was cut short left off."""
+        if unjudged:
+            self.watch(cycle)
+            self._ask_verdict(cycle)
+        else:
+            self._expect_go()
+
+    def _ask_verdict(self, cycle: Cycle) -> bool:
         if not self._verdict:
             log.info(
                 "Was episode %d a success? Press s for yes or f for no, or call %s or %s.",
@@ -63,14 +76,16 @@ class Operator:
         cycle.rest_until(lambda: self._verdict)
         assert self._verdict
         cycle.judge(*self._verdict)
-        return result | {"success": self._verdict[0]}
+        return self._verdict[0]
 
     def wait_for_scene(self, cycle: Cycle) -> None:
         if self._awaited == "go":
             log.info(
-                "The robot holds still. Set the scene, stand clear, then press g or call %s.", GO_SERVICE
+                "The robot holds still. Set the scene, stand clear, then press p or call %s.", GO_SERVICE
             )
+            self._asked_at = time.monotonic()
             cycle.rest_until(lambda: self._awaited != "go")
+            self._asked_at = math.inf
 
     def _expect_go(self) -> None:
         self._awaited = "go" if self._sets_scene else None

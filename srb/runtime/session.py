@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from srb.recording.folders import utc_stamp, versions
-from srb.recording.run_log import RunLog
+from srb.recording.run_log import RunLog, require_room
 from srb.runtime.cycle import Cycle
 from srb.runtime.robot import Robot
 from srb.safety.preflight import Preflight
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recording:
+    place: Path
+    """Where the folder will be."""
     make_folder: Callable[[], Path]
     """Called only once the robot is ready, so that a refusal leaves nothing behind."""
     header: dict[str, Any] = field(default_factory=dict)
@@ -31,6 +33,8 @@ def session(
     """`confirm` asks the operator, and raises on a no. Unless `arm`, nothing is ever published."""
     with ExitStack() as stack:
         stack.callback(robot.close)
+        if recording:
+            require_room(recording.place)
         robot.connect(guarded=arm)
         preflight = _examine(robot, arm)
         for finding in preflight.findings:

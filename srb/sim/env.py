@@ -82,6 +82,8 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
 class WiredEnv(SimEnv):
     """The robot's own adapters compute its observations, so the two cannot disagree."""
 
+    _clock_s = 1.0
+
     @cached_property
     def _wired(self) -> tuple[Twin, Rig]:
         bus, period_s = MemoryBus(), self.contract.period_s
@@ -89,12 +91,11 @@ class WiredEnv(SimEnv):
         settings = TwinSettings(command_timeout_s=0.0, missions=getattr(self.settings, "missions", ()))
         twin = Twin(bus, settings, Profile(), self.task, period_s / self._ticks)
         hardware = [name for name in self.twin_hardware or self.default_hardware if name != "ros_mw"]
-        rig = Rig(self.contract, make_adapters(hardware, {}))
+        rig = Rig(self.contract, make_adapters(hardware, {}), lambda: self._clock_s)
         rig.connect(bus)
         for adapter in rig.adapters:
             adapter.settle()
         rig.open_outputs(bus)
-        self._clock_s = 1.0
         return twin, rig
 
     @property

@@ -96,7 +96,11 @@ class Mission(Settings):
         ours = {"cell_size_m": CELL_M, "source_shape": [CELLS] * 2, "guard_cells": GUARD_CELLS}
         for given, fixed in ((self.grid_geometry, ours), (self.surface_rule, self._surface_rule())):
             for key in given.keys() & fixed.keys():
-                if not np.allclose(given[key], fixed[key]):  # type: ignore[arg-type]
+                wanted, theirs = fixed[key], given[key]
+                near = (
+                    isinstance(theirs, float) and isinstance(wanted, float) and math.isclose(theirs, wanted)
+                )
+                if not (near or theirs == wanted):
                     raise ValueError(f"{key} is {given[key]}, and only {fixed[key]} is supported")
         count = int(self.target_map()[1].sum())
         if not count or count != (self.target.grading_cell_count or count):

@@ -1,5 +1,6 @@
 """Criterion A, the thresholds, and criterion B, the crashes."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,7 +34,7 @@ def estimates(tally: Tally) -> dict[str, Estimate]:
     found = {
         name: Estimate(sum(values) / len(values), len(values))
         if name == SUCCESS
-        else Estimate.of_mean(values)
+        else Estimate.of_mean(values, floor=0.0 if _is_a_size(name) and min(values) >= 0 else -math.inf)
         for name, values in tally.values().items()
     }
     if episodes := len(tally.episodes):
@@ -59,7 +60,8 @@ def thresholds(spec: Spec, tally: Tally, baseline: Mapping[str, float] | None) -
     if SUCCESS in measured:
         check = breakdown[SUCCESS] = _check(measured[SUCCESS], "min", least)
         verb = "meets" if check["passed"] else "is below"
-        success = f"the success rate of {check['value']:.0%} {verb} {least:.0%}"
+        style = ".0%" if check["passed"] or least - check["value"] > 0.01 else ".2%"
+        success = f"the success rate of {check['value']:{style}} {verb} {least:{style}}"
         failures += [] if check["passed"] else [success]
     else:
         success = "success was not measured"
@@ -78,15 +80,18 @@ def thresholds(spec: Spec, tally: Tally, baseline: Mapping[str, float] | None) -
             )
     if failures:
         return Criterion("fail", "; ".join(failures), breakdown=breakdown)
-    ratios = (
-        "every tracked metric is close enough to simulation" if baseline else "the spec names no baseline"
-    )
+    compared = ", ".join(name for name in breakdown if name != SUCCESS)
+    ratios = f"close enough to simulation: {compared}" if compared else "no metric is held against simulation"
     return Criterion("pass", f"{success}; {ratios}", breakdown=breakdown)
 
 
+def _is_a_size(name: str) -> bool:
+    """Of something that is unwanted, and cannot be negative."""
+    return name == "action_smoothness" or bool(_ERROR_WORDS & set(re.split("[_-]", name.lower())))
+
+
 def lower_is_better(name: str, given: Thresholds) -> bool:
-    named = name == "action_smoothness" or name in given.lower_is_better_metrics
-    return named or bool(_ERROR_WORDS & set(re.split("[_-]", name.lower())))
+    return _is_a_size(name) or name in given.lower_is_better_metrics
 
 
 def _bound(name: str, simulated: float, given: Thresholds) -> tuple[str, float]:

@@ -19,6 +19,9 @@ from srb.validation.statistics import Estimate
 LEAST_HISTORY = 2
 SHARED_BEYOND = 3
 """Three tests at z = 3 err 0.81% of the time together. More metrics than that share the same budget."""
+_ENOUGH_HISTORY = 5
+_BLOW_UP = 20.0
+"""No scatter from day to day explains a mean this many times the largest before it."""
 _RESOLUTION = 1e-3
 """Runs that agree more closely than this share of their value count as this far apart."""
 
@@ -31,20 +34,18 @@ def drift(spec: Spec, measured: Mapping[str, Estimate], history: Sequence[Metric
     if len(history) < LEAST_HISTORY:
         detail = f"drift needs {LEAST_HISTORY} earlier runs on hardware, and there are {len(history)}"
         return Criterion("skipped", detail.replace("are 1", "is 1"), optional=True)
+    known = {name: [run for run in history if name in run] for name in spec.metrics_to_track}
     names = [
         name
-        for name in dict.fromkeys(spec.metrics_to_track)
-        if name in measured and measured[name].interval and all(name in run for run in history)
+        for name, runs in known.items()
+        if name in measured and measured[name].interval and len(runs) >= LEAST_HISTORY
     ]
     if not names:
         return Criterion("skipped", "no tracked metric can be held against the earlier runs", optional=True)
-    counts, most, breakdown = (
-        np.array([run["n_episodes"] for run in history]),
-        spec.thresholds.drift_z_max,
-        {},
-    )
+    most, breakdown = spec.thresholds.drift_z_max, {}
     for name in names:
-        now, means = measured[name], np.array([run[name] for run in history])
+        now = measured[name]
+        means, counts = np.transpose([(run[name], run["n_episodes"]) for run in known[name]])
         earlier = float(np.average(means, weights=counts) if name == SUCCESS else means.mean())
         p = _rate_p(now, means, counts) if name == SUCCESS else _mean_p(now, means, counts)
         shared_p = np.clip(p * max(1.0, len(names) / SHARED_BEYOND), 1e-300, 1.0)
@@ -57,7 +58,12 @@ def drift(spec: Spec, measured: Mapping[str, Estimate], history: Sequence[Metric
     ]
     if failures:
         return Criterion("fail", "; ".join(failures), breakdown=breakdown)
-    return Criterion("pass", f"no drift shows against the last {len(history)} runs", breakdown=breakdown)
+    detail = f"no drift shows in {', '.join(names)} against the last {len(history)} runs"
+    if len(history) < _ENOUGH_HISTORY:
+        detail += ", which are too few to show any but a large change"
+    if untested := [name for name in known if name not in names]:
+        detail += f"; {', '.join(untested)} could not be tested"
+    return Criterion("pass", detail, breakdown=breakdown)
 
 
 def _rate_p(now: Estimate, rates: Array, counts: Array) -> float:
@@ -76,6 +82,8 @@ def _mean_p(now: Estimate, means: Array, counts: Array) -> float:
     views = [_among_runs(now.value, means, spread, _RESOLUTION * abs(means).max())]
     if now.value > 0 and means.min() > 0:  # Errors and durations have a long upper tail.
         views.append(_among_runs(math.log(now.value), np.log(means), spread, _RESOLUTION))
+        if now.value > _BLOW_UP * means.max():
+            views = []
     # One odd episode moves the mean, but widens the run's own scatter as much.
     views.append(2 * special.ndtr(-_ratio(now.value - means.mean(), now.deviation / math.sqrt(now.n))))
     return float(max(views))

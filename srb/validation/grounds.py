@@ -20,9 +20,11 @@ def hardware_grounds(tally: Tally) -> list[str]:
     )
     adapters, topics = ", ".join(header["hardware"]), ", ".join(header["command_topics"])
     when = "the start or the end" if tally.finished else "the start"
-    waived = any(finding["level"] == "waived" for finding in header["findings"])
+    starts = (header, *tally.resumptions)
+    waived = any(finding["level"] == "waived" for start in starts for finding in start["findings"])
+    domains = " and ".join(dict.fromkeys(str(start["domain"]) for start in starts))
     return [
-        f"The adapters {adapters} ran on ROS domain {header['domain']}, and none is a dummy",
+        f"The adapters {adapters} ran on ROS domain {domains}, and none is a dummy",
         f"Live inputs arrived before arming: {inputs}",
         f"Commands went to {topics}, " + ("with a check waived" if waived else "which had a subscriber"),
         f"Nothing published the twin's marker or /clock at {when} of the run",

@@ -70,12 +70,16 @@ class Spec(Settings):
 
 
 def load_spec(path: Path, **replacements: Any) -> Spec:
-    """`replacements` that are not None take the place of the file's values."""
+    """`replacements` take the place of the file's values."""
     data = read_yaml(path)
     if isinstance(data, dict):
-        given = {key: value for key, value in replacements.items() if value is not None}
-        data = _interpolated(data | given, path, as_typed={"notes", *given})
+        data = _interpolated(data | replacements, path, as_typed={"notes", *replacements})
     return parse(Spec, data, str(path))
+
+
+def saved_spec(folder: Path) -> Spec:
+    """Its values were resolved once already."""
+    return parse(Spec, read_yaml(folder / SPEC_NAME), str(folder / SPEC_NAME))
 
 
 def save_spec(spec: Spec, folder: Path) -> None:

@@ -21,7 +21,7 @@ _POINTER, _MANIFEST, _STAGING = "current.json", ".srb-publication.json", ".stagi
 _USUAL_PERIOD_S = 0.04
 
 
-def is_srb_session(folder: Path) -> bool:
+def _is_srb_session(folder: Path) -> bool:
     if any((folder / name).exists() for name in (_POINTER, _MANIFEST, _STAGING)):
         return True
     if not ((folder / SPEC_NAME).is_file() and (folder / LOG_NAME).is_file()):
@@ -30,8 +30,10 @@ def is_srb_session(folder: Path) -> bool:
     return first.get("event") != "run_start" and isinstance(spec, dict) and "format_version" not in spec
 
 
-def convert(folder: Path, target: Path | None = None) -> Path:
-    """`folder` is a session, one of its generations, or a flat copy of one. Returns the new folder."""
+def as_ours(folder: Path, target: Path | None = None) -> Path:
+    """A run's folder as it is; or a new folder for a session, a generation or a flat copy of one."""
+    if not _is_srb_session(folder := folder.expanduser().resolve()):
+        return folder
     session = folder.parents[1] if folder.parent.name == "generations" else folder
     session = folder.parent if folder.name == _STAGING else session
     target = target or session / CONVERTED

@@ -19,10 +19,11 @@ class Estimate:
     n: int
     deviation: float | None = None
     """Among the episodes. None for a rate."""
+    floor: float = -math.inf
 
     @classmethod
-    def of_mean(cls, values: Sequence[float]) -> "Estimate":
-        return cls(sum(values) / len(values), len(values), float(np.std(values, ddof=len(values) > 1)))
+    def of_mean(cls, values: Sequence[float], floor: float = -math.inf) -> "Estimate":
+        return cls(sum(values) / len(values), len(values), float(np.std(values, ddof=len(values) > 1)), floor)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -36,7 +37,7 @@ class Estimate:
         if n < 2:
             return None
         half = float(special.stdtrit(n - 1, 1 - _TAIL)) * self.deviation / math.sqrt(n)
-        return value - half, value + half
+        return max(value - half, self.floor), value + half
 
     def tells(self, side: str, bound: float) -> bool:
         """Whether the whole interval is on one side of a "min" or "max" bound."""

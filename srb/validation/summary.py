@@ -34,6 +34,8 @@ def summarise(
     header = tally.header
     original = Spec.model_validate(header["spec"])
     changed, measured = changes(original, spec), criteria.estimates(tally)
+    if drift(original, measured, header["history"]).status == "fail":
+        history = header["history"]  # Deleting earlier runs does not undo a drift.
     # Asking for fewer episodes afterwards does not complete a run.
     judged_by = spec.model_copy(update={"n_episodes": max(spec.n_episodes, original.n_episodes)})
     earlier = _verdict(original, tally, header["baseline"], history) if changed else None

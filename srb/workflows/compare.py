@@ -12,7 +12,7 @@ from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.comparison import ERROR_RATE, Contest
 from srb.validation.criteria import estimates, lower_is_better
 from srb.validation.spec import Thresholds
-from srb.validation.srb_session import convert, is_srb_session
+from srb.validation.srb_session import as_ours
 
 
 def compare(a: Path, b: Path, metric: str = SUCCESS) -> dict[str, Any]:
@@ -27,14 +27,19 @@ def compare(a: Path, b: Path, metric: str = SUCCESS) -> dict[str, Any]:
         raise UserError(f"Neither run has the metric '{metric}'. {suggestion(metric, names)}")
     results = {}
     for name in dict.fromkeys([metric, *(name for name in names if name != WALL_SECONDS)]):
-        lower = name == WALL_SECONDS or any(lower_is_better(name, _thresholds(run)) for run in runs)
+        lower = any(lower_is_better(name, _thresholds(run)) for run in runs)
         old, new = (_scores(run, name, lower) for run in runs)
         contest = Contest.between(new, old)
+        verdict = contest.verdict
+        if all(name in found for found in measured):
+            gain = (measured[1][name].value - measured[0][name].value) * (-1 if lower else 1)
+            # Winning most episodes narrowly, and losing a few by far, is not being better.
+            verdict = verdict if (gain > 0) == (verdict == "better") else "undecided"
         sides = {
             side: {"value": found[name].value, "interval": found[name].interval} if name in found else None
             for side, found in zip("ab", measured, strict=True)
         }
-        results[name] = {"verdict": contest.verdict, **asdict(contest), "lower_is_better": lower, **sides}
+        results[name] = {"verdict": verdict, **asdict(contest), "lower_is_better": lower, **sides}
     return {
         "verdict": results[metric]["verdict"],
         "metric": metric,
@@ -48,10 +53,8 @@ def compare(a: Path, b: Path, metric: str = SUCCESS) -> dict[str, Any]:
 
 
 def _read(folder: Path) -> Tally:
-    if not is_srb_session(folder):
-        return tally_run(folder)
     with TemporaryDirectory(prefix="srb-compare-") as scratch:
-        return tally_run(convert(folder.resolve(), Path(scratch)))
+        return tally_run(as_ours(folder, Path(scratch)))
 
 
 def _thresholds(run: Tally) -> Thresholds:

@@ -40,7 +40,7 @@ def drive(
     setup = options.setup(module, settings)
     source = make_source(verb, module.task, module.contract, model)
     folder = cache(lambda: new_run_folder(logdir / module.task / verb))
-    recording = Recording(folder, {"episode_s": schedule.episode_s, "model": model and str(model)})
+    recording = Recording(logdir, folder, {"episode_s": schedule.episode_s, "model": model and str(model)})
     with Outcome() as outcome, operated(setup, recording, yes=options.yes, arm=not shadow) as cycle:
         outcome.started = True
         run_episodes(cycle, source, schedule)

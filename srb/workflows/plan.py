@@ -15,7 +15,7 @@ from srb.settings.shipped import find_yaml
 from srb.tasks import scorer_of
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import located, read_baseline
-from srb.validation.spec import PLACEHOLDER, Spec, load_spec
+from srb.validation.spec import PLACEHOLDER, SPEC_NAME, Spec, load_spec
 from srb.workflows.options import RobotOptions
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 class SpecChoice:
     """A spec's path or name, and what replaces its values. A run that is resumed brings its own spec."""
 
-    spec: str | Path | None = None
+    spec: str | Path | Spec | None = None
     checkpoint: str | Path | None = None
     episodes: int | None = None
     storage_root: str | Path | None = None
@@ -34,10 +34,14 @@ class SpecChoice:
         """The spec, with an absolute storage root, and its file."""
         if self.spec is None:
             raise UserError("Give --spec, or --resume with the folder of a run.")
-        path = find_yaml("spec", self.spec)
         require_positive("--episodes", self.episodes)
         checkpoint, root = (value and str(value) for value in (self.checkpoint, self.storage_root))
-        spec = load_spec(path, checkpoint=checkpoint, n_episodes=self.episodes, storage_root=root)
+        given = {"checkpoint": checkpoint, "n_episodes": self.episodes, "storage_root": root}
+        given = {key: value for key, value in given.items() if value is not None}
+        if isinstance(self.spec, Spec):
+            spec, path = self.spec.model_copy(update=given), Path(SPEC_NAME)
+        else:
+            spec = load_spec(path := find_yaml("spec", self.spec), **given)
         return spec.model_copy(
             update={"storage_root": str(Path(spec.storage_root).expanduser().resolve())}
         ), path

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from srb.recording.run_log import LOG_NAME, Record, read_log
+from srb.recording.run_log import LOG_NAME, Record
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
-from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME
+from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, kept_ghost
 from srb.settings.errors import UserError, require
 from srb.validation.alignment import Difference, aligned
-from srb.validation.srb_session import convert, is_srb_session
-from srb.workflows.ghost import ghost_covers, simulate_ghost
+from srb.validation.srb_session import as_ours
+from srb.workflows.ghost import simulate_ghost
 
 Tracks = Mapping[int, Track]
 
@@ -37,7 +37,7 @@ def replay_twin(
     _check_destination(save, [session / ROLLOUT_NAME, session / BASELINE_NAME, *filter(None, [baseline])])
     with TemporaryDirectory(prefix="srb-replay-") as name:
         scratch = Path(name)
-        folder = convert(session.resolve(), scratch / "srb") if is_srb_session(session) else session
+        folder = as_ours(session, scratch / "srb")
         tally, real = tally_run(folder), read_tracks(folder)
         if not real:
             raise UserError(f"The run in {session} has no steps to replay.")
@@ -70,11 +70,11 @@ def _check_destination(save: Path | None, sources: list[Path]) -> None:
 
 
 def _own_starts(folder: Path, tally: Tally, checkpoint: str | Path | None, scratch: Path) -> Tracks:
-    if ghost_covers(folder, tally) and next(read_log(folder / GHOST_NAME))["whole"]:
+    if (ghost := kept_ghost(folder, tally)) and ghost.header["whole"]:
         return read_tracks(folder / GHOST_NAME)
     try:
-        if "env_settings" not in tally.header or not simulate_ghost(folder, tally, scratch, checkpoint):
-            raise UserError(f"{folder / LOG_NAME} does not have the starts of a validation in a fixed frame.")
+        if not simulate_ghost(folder, tally, scratch, checkpoint):
+            raise UserError(f"{folder / LOG_NAME} has no starts that the simulator can take.")
     except UserError as error:
         raise UserError(
             f"{error} A replay needs the run's starts and its policy, which --checkpoint can name, "

@@ -1,19 +1,22 @@
 """`--resume`: finding the run, and seeing to it that its rest is the same experiment."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from srb.recording.run_log import LOG_NAME, claim_log
+from srb.hardware.profile import PROFILE_GROUPS
+from srb.recording.run_log import LOG_NAME, claim_log, read_log
 from srb.recording.tally import tally_run
 from srb.settings.errors import UserError
 from srb.settings.overrides import flattened
 from srb.validation.criteria import shortfalls
-from srb.validation.spec import DEFAULT_ROOT, SPEC_NAME, Spec, changes
+from srb.validation.spec import DEFAULT_ROOT, Spec, changes
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import Plan, SpecChoice, Unfinished, make_plan
 
 LATEST = "latest"
+_TIMEOUTS = ("_age_s", "_timeout_s", "_silence_s")
 _VERBS = {"validation": "validate", "rehearsal": "rehearse"}
 
 
@@ -21,7 +24,7 @@ def plan_the_rest(
     run: str | Path, kind: str, choice: SpecChoice, options: RobotOptions, settings: dict[str, Any]
 ) -> Plan:
     """Options that are left at their defaults take the values that the run had."""
-    folder = (_latest(choice) if run == LATEST else Path(run).expanduser()).resolve()
+    folder = (_latest(kind, choice) if run == LATEST else Path(run).expanduser()).resolve()
     tally = tally_run(folder)
     header = tally.header
     if header.get("kind") not in _VERBS or "imported" in header:
@@ -40,17 +43,22 @@ def plan_the_rest(
         speed_scale=header["speed_scale"] if options.speed_scale == 1.0 else options.speed_scale,
     )
     return make_plan(
-        replace(choice, spec=choice.spec or folder / SPEC_NAME), options, settings, Unfinished(folder, tally)
+        replace(choice, spec=choice.spec or Spec.model_validate(header["spec"])),
+        options,
+        settings,
+        Unfinished(folder, tally),
     )
 
 
-def _latest(choice: SpecChoice) -> Path:
+def _latest(kind: str, choice: SpecChoice) -> Path:
     spec = choice.load()[0] if choice.spec else None
     root = Path(spec.storage_root if spec else choice.storage_root or DEFAULT_ROOT)
     runs = [log.parent for log in root.glob(f"{spec.task if spec else '*'}/[0-9]*T*/{LOG_NAME}")]
-    if not runs:
-        raise UserError(f"There is no run in {root}. Give --resume the folder of one.")
-    return max(runs, key=lambda folder: folder.name)
+    for folder in sorted(runs, key=lambda folder: folder.name, reverse=True):
+        with suppress(UserError):  # It ended before it began.
+            if next(read_log(folder)).get("kind") == kind:
+                return folder
+    raise UserError(f"There is no {kind} in {root}. Give --resume the folder of one.")
 
 
 def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
@@ -58,7 +66,8 @@ def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
     header, setup = unfinished.tally.header, plan.setup
 
     def steering(profile: dict[str, Any]) -> dict[str, Any]:
-        return flattened({"hardware": profile["hardware"], "safety.limits": profile["safety"]["limits"]})
+        settings = flattened({group: profile[group] for group in PROFILE_GROUPS})
+        return {key: value for key, value in settings.items() if not key.endswith(_TIMEOUTS)}
 
     before, now = (
         steering(header["profile"]),

@@ -101,13 +101,15 @@ def carry_out(
         (resumes.folder / ABORT_NAME).unlink(missing_ok=True)
     _warn_of_missing(outlets)
     folder = cache(lambda: resumes.folder if resumes else _new_folder(spec))
-    recording = Recording(folder, _header(plan, outlets) | header)
+    recording = Recording(
+        resumes.folder if resumes else Path(spec.storage_root), folder, _header(plan, outlets) | header
+    )
     operator = Operator(judges=spec.success_from == "operator", sets_scene=spec.scene_reset == "operator")
     # The view outlasts the session, so that the robot's last stop does not wait for it.
     with (
         ExitStack() as view,
         Outcome() as outcome,
-        operated(plan.setup, recording, yes=yes, operator=operator) as cycle,
+        operated(plan.setup, recording, yes=yes, arm=bool(plan.schedule), operator=operator) as cycle,
     ):
         outcome.started = True
         log.info("Run: %s", folder())
@@ -117,6 +119,9 @@ def carry_out(
                 live_view(folder(), spec.rerun.bind_address, spec.rerun.web_port, spec.rerun.grpc_port)
             )
         cycle.episode = plan.episodes_done - 1
+        if resumes:
+            episodes = resumes.tally.episodes
+            operator.take_over(cycle, unjudged=bool(episodes) and episodes[-1]["success"] is None)
         if schedule := plan.schedule:
             run_episodes(cycle, plan.model.source, schedule, set_scene, operator)
     return folder(), outcome

@@ -11,7 +11,7 @@ from srb.reports.badge import badge
 from srb.reports.publish import optional, publish
 from srb.reports.wording import reason
 from srb.settings.errors import UserError
-from srb.validation.srb_session import convert, is_srb_session
+from srb.validation.srb_session import as_ours
 from srb.validation.summary import Summary, episode_scalars
 from srb.workflows.ghost import keep_ghost
 
@@ -20,8 +20,7 @@ log = logging.getLogger(__name__)
 
 def rebuild_summary(folder: Path) -> Summary:
     """Make a run's derived files again. Those of a session of SRB's go into a new folder inside it."""
-    folder = folder.expanduser().resolve()
-    return give_verdict(convert(folder) if is_srb_session(folder) else folder)
+    return give_verdict(as_ours(folder))
 
 
 def give_verdict(folder: Path) -> Summary:
@@ -34,8 +33,13 @@ def give_verdict(folder: Path) -> Summary:
         return publish(folder, tally)
     except OSError as error:
         raise UserError(
-            f"Cannot write the summary: {error.strerror}. The log is kept; "
+            f"Cannot write the summary: {error.strerror}. "
+            f"The log is kept, with {len(tally.episodes)} episodes; "
             f"put that right and run `srb real_agent rebuild-summary {folder}`."
+        ) from None
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{folder / LOG_NAME} has a damaged record ({error!r:.80}). Restore it from a copy."
         ) from None
 
 

@@ -79,7 +79,7 @@ class RosGradingMap(StreamAdapter):
         rover, heights = self._rover, self._map
         readers: dict[tuple[str, tuple[int, ...]], LeafReader] = {
             ("proprio_dyn/heightmap_age_s", (1,)): lambda: [
-                min(self._now - heights.freshness.sampled_at, 0.5)
+                min(max(self._now - heights.freshness.sampled_at, 0.0), 0.5)
             ],
             ("proprio/base_velocity", (3,)): rover.body_velocity,
             ("proprio/mission_pose", (3,)): rover.place,

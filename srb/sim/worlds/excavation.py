@@ -21,7 +21,7 @@ from srb.transport.seam import Topic
 SCOOP_WIDTH_M, SCOOP_M3, SPILLS_BEYOND_RAD = 0.16, 1e-3, math.radians(50)
 _CELL_M, _CELLS, _CORNER_M, _SURFACE_M, _FLOOR_M = 0.0125, 64, (0.15, -0.4), 0.0, -0.12
 _CAMERA = (0.55, 0.0, 0.9, 1.0, 0.0, 0.0, 0.0)  # Its z looks down.
-_WIDTH, _HEIGHT, _FOCAL_PX, _FRAME_PERIOD_S = 96, 72, 100.0, 0.04
+_WIDTH, _HEIGHT, _FOCAL_PX, _FRAME_PERIOD_S = 96, 72, 100.0, 0.03
 _MOUNT = planar(0.0, 0.0, 0.0)
 
 
