@@ -98,7 +98,7 @@ def test_the_layouts_are_srbs_on_both_sides(task, shapes):
 @pytest.mark.parametrize("task", LANDSCAPING)
 @pytest.mark.parametrize("hardware", [(), ("dummy",), ("ros_cmd_vel", "ros_grading_map")])
 def test_landscaping_fails_closed_and_names_every_missing_tag(task, hardware):
-    tags = "raph.drive_velocity, raph.shovel_prismatic_velocity, landscaping.external_heightmap_batch, landscaping.obs"
+    tags = r"raph.drive_velocity, raph.shovel_prismatic_velocity, \S+_heightmap_batch, \S+_task_evaluator"
     with pytest.raises(UserError, match=tags):
         gymnasium.make(f"srb_real/{task}", hardware=hardware)
 

@@ -42,7 +42,7 @@ class Freshness:
         return True
 
     def seen_later(self, now: float, really: float) -> None:
-        """We were held up after reading the clock, so a sample that was taken "at `now`" may be newer than that.
+        """We were held up after reading the clock, so a sample "taken at `now`" may be newer than that.
 
         Left alone, it would pass for a smaller offset, and every sample after it for a late one.
         """

@@ -97,6 +97,8 @@ def _add_up(tally: Tally, folder: Path) -> None:
             _note_event(tally, record)
             previous, rested = None, record["event"] == "resumed"
             continue
+        if "act" not in record:
+            raise ValueError("it is neither an event nor a step")
         attempt = tally.attempts[-1]
         attempt.steps += 1
         if "t" in record:
