@@ -22,14 +22,15 @@ test: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/pytest
 
 test-srb: $(VENV)/.dev $(SRB_ENV)/.installed
-	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest tests/with_srb/test_sessions.py
+	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest tests/with_srb/test_sessions.py \
+		tests/with_srb/test_modules.py
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/srb real_agent gen --env waypoint_navigation --check
+	$(BIN)/srb real_agent gen --env ALL --check
 
 bench: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.loop

@@ -1,9 +1,9 @@
 """Import this to register `srb/<id>` and `srb_real/<id>` with Gymnasium."""
 
-from srb.runtime.env import register
-from srb.runtime.modules import load_module, module_paths
+from srb.runtime.env import register_file
+from srb.runtime.modules import module_paths
 from srb.sim.registry import register_sim_envs
 
 register_sim_envs()
-for _name in module_paths():
-    register(load_module(_name))
+for _path in module_paths().values():
+    register_file(_path)

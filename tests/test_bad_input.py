@@ -16,7 +16,6 @@ W = "waypoint_navigation"
 CASES = [
     ("real_agent gen -e waypoint_navigaton", 2, f"Did you mean '{W}'"),
     (f"real_agent gen -e {W} --hardware ros_cmdvel", 2, "Did you mean 'ros_cmd_vel'"),
-    (f"real_agent gen -e {W} --hardware ros_cmd_vel", 2, "Add ros_tf"),
     (f"real_agent gen -e {W} --hardware ros_cmd_vel dummy", 2, "both claim"),
     (f"real_agent gen -e {W} env.robto=leo_rover", 2, "Did you mean 'robot'"),
     (f"real_agent gen -e {W} env.robot=spot", 2, "'leo_rover'"),

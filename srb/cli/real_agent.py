@@ -1,6 +1,5 @@
 """`srb real_agent`. Each command imports its workflow late, so that --help stays quick."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -8,38 +7,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from srb.cli import gen, validation
 from srb.cli import options as o
-from srb.cli import validation
 from srb.cli.descriptions import describe_checkup, describe_run
-from srb.cli.output import Finished, errors_as, report
+from srb.cli.output import errors_as, report
 from srb.settings.errors import Exit
 
 app = o.group("Run on a robot, or on its twin.")
-
-
-@app.command("sim2real_gen", hidden=True)
-@app.command()
-def gen(
-    env: o.Env,
-    overrides: o.Overrides = None,
-    hardware: o.Hardware = None,
-    check: Annotated[
-        bool, Option("--check", help="Write nothing; exit 1 if the module has drifted.")
-    ] = False,
-) -> None:
-    """Write ./srb_real/<id>.py from a simulated env."""
-    from srb.workflows.gen import gen
-
-    with errors_as():
-        module = gen(env, overrides or (), hardware or (), check=check)
-    if not check:
-        print(f"[gen] {'wrote' if module.diff else 'unchanged'}: {module.path}")
-    elif not module.diff:
-        print(f"[gen --check] up to date: {module.path}")
-    else:
-        state = f"{module.diff}[gen --check] out of date" if module.existed else "[gen --check] missing"
-        print(f"{state}: {module.path}. Run the same command without --check.", file=sys.stderr)
-        raise Finished(Exit.FAILED)
+app.add_typer(gen.app)
 
 
 @app.command("eval", help="Run a policy.")
@@ -65,6 +40,7 @@ def drive(
     from srb.workflows.drive import drive
     from srb.workflows.options import RobotOptions
 
+    gen.generate_if_missing(env, overrides or (), hardware or (), json)
     robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
     verb = str(context.info_name)
     report(
@@ -96,6 +72,7 @@ def doctor(
     from srb.workflows.doctor import doctor
     from srb.workflows.options import RobotOptions
 
+    gen.generate_if_missing(env, overrides or (), hardware or (), json, Exit.FAILED)
     robot = RobotOptions(overrides or (), hardware or (), profile, transport)
     report(lambda: doctor(env, robot), describe_checkup, json)
 

@@ -1,6 +1,7 @@
 """A contract in Gymnasium's terms, the same for a simulator and a robot."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,24 @@ Observation = Any
 
 def observation_space(contract: Contract) -> "spaces.Space[Any]":
     boxes: dict[str, spaces.Space[Any]] = {name: _box(leaves) for name, leaves in contract.inputs.items()}
-    return boxes.popitem()[1] if contract.bare else spaces.Dict(boxes)
+    # An env that names its own keys has its own order, which flattening follows.
+    in_order = all(leaf.key for leaf in contract.observations)
+    return _space(arranged(contract, boxes if in_order else dict(sorted(boxes.items()))))
+
+
+def arranged(contract: Contract, inputs: dict[str, Any]) -> Observation:
+    """The policy's inputs, as Gymnasium has them."""
+    if not contract.nested:
+        return inputs.popitem()[1] if contract.bare else inputs
+    tree: dict[str, Any] = {}
+    for name, value in inputs.items():
+        *groups, last = name.split("/")
+        reduce(lambda branch, group: branch.setdefault(group, {}), groups, tree)[last] = value
+    return tree
+
+
+def _space(tree: Any) -> "spaces.Space[Any]":
+    return spaces.Dict([(key, _space(tree[key])) for key in tree]) if isinstance(tree, dict) else tree
 
 
 def _box(leaves: list[Leaf]) -> spaces.Box:

@@ -24,7 +24,9 @@ class Leaf(Settings):
     frame: str = ""
     labels: tuple[str, ...] = ()
     """The name of each value, such as its joint's."""
-    dtype: Literal["float32", "float64", "uint8"] = "float32"
+    dtype: Literal["float16", "float32", "float64", "uint8", "uint16", "int8", "int16", "int32", "int64"] = (
+        "float32"
+    )
     low: Bound = None
     high: Bound = None
     key: str | None = None
@@ -103,6 +105,8 @@ class Contract(Settings):
     observations: tuple[Leaf, ...] = Field(min_length=1)
     bare: bool = False
     """Whether Gymnasium's observation is the one input itself, and not a dictionary of it."""
+    nested: bool = False
+    """Whether a slash in an input's name leads into a dictionary inside Gymnasium's observation."""
     actions: tuple[ActionTerm, ...] = Field(min_length=1)
     command_mapping: CommandMapping | None = None
     measurements: tuple[Leaf, ...] = ()
@@ -125,7 +129,8 @@ class Contract(Settings):
         if mapping := self.command_mapping:
             declared = [(part.name, slice(part.start, part.stop)) for part in mapping.destinations]
             if declared != list(self.action_slices.items()) or mapping.operation.width != self.action_size:
-                raise ValueError("COMMAND_MAPPING must fill the action terms by name, order and bounds")
+                terms = ", ".join(f"{name} {at.start}:{at.stop}" for name, at in self.action_slices.items())
+                raise ValueError(f"COMMAND_MAPPING needs these destinations, in this order: {terms}")
         return self
 
     @property

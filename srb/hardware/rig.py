@@ -11,7 +11,7 @@ from srb.contract.geometry import Pose
 from srb.contract.inputs import NO_ARRAYS, Arrays
 from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
 from srb.hardware.freshness import Freshness
-from srb.hardware.wiring import LAST_ACTION, introduce, missing_capabilities, sole
+from srb.hardware.wiring import introduce, is_last_action, missing_capabilities, sole
 from srb.settings.errors import UserError
 from srb.transport.bus import Bus
 from srb.transport.messages import restamp
@@ -49,7 +49,7 @@ class Rig:
         self._clock_source: Freshness | None = None
 
     def leaf_reader(self, leaf: Leaf) -> LeafReader:
-        if leaf.name.endswith(LAST_ACTION) and leaf.shape == (self._contract.action_size,):
+        if is_last_action(self._contract, leaf):
             return lambda: self.last_action
         return sole(self._contract, self.adapters, f"the input {leaf.name}", lambda one: one.supply(leaf))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from srb.contract import Contract
+from srb.contract import Contract, Leaf
 from srb.hardware.adapter import Adapter
 from srb.hardware.registry import adapter_names, make_adapters
 from srb.settings.errors import UserError
@@ -12,6 +12,10 @@ from srb.settings.errors import UserError
 T = TypeVar("T")
 LAST_ACTION = "/prev_action"
 """How the name ends of a leaf that the rig supplies itself."""
+
+
+def is_last_action(contract: Contract, leaf: Leaf) -> bool:
+    return leaf.name.endswith(LAST_ACTION) and leaf.shape == (contract.action_size,)
 
 
 def introduce(contract: Contract, adapters: Sequence[Adapter]) -> None:

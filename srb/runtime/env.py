@@ -2,7 +2,7 @@
 
 import logging
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,11 +16,11 @@ from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.recording.folders import new_run_folder
 from srb.runtime.cycle import Cycle
 from srb.runtime.episodes import end_reason
-from srb.runtime.modules import FOLDER, Module
+from srb.runtime.modules import FOLDER, Module, read_module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
-from srb.settings.errors import Fault, require_positive
+from srb.settings.errors import Fault, UserError, require_positive
 from srb.settings.overrides import parse_overrides
 
 log = logging.getLogger(__name__)
@@ -119,8 +119,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         )
 
     def _observation(self, cycle: Cycle) -> spaces.Observation:
-        inputs = self._inputs.of(cycle.observation, cycle.arrays)
-        return inputs.popitem()[1] if self._setup.contract.bare else inputs
+        return spaces.arranged(self._setup.contract, self._inputs.of(cycle.observation, cycle.arrays))
 
     def clear_fault(self) -> None:
         """For the operator, once the cause is gone. The next `reset` makes every check again, and arms."""
@@ -136,11 +135,32 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
 def register(module: Module) -> type[RealEnv]:
     """Make the module's env, and register it. The latest one of a name is the one that counts."""
     env: Any = type("Env", (RealEnv,), {"MODULE": module})
-    env_id = f"{FOLDER}/{module.task}"
-    gymnasium.registry.pop(env_id, None)
-    # Gymnasium's checker would spend the first period on checks that the contract has made already.
-    gymnasium.register(env_id, env, nondeterministic=True, disable_env_checker=True)
+    _register(module.task, env)
     return env  # type: ignore[no-any-return]
+
+
+def register_file(path: str | Path) -> Callable[..., RealEnv]:
+    """A module with gaps, or a damaged one, is registered too, and says what is wrong when it is made."""
+    try:
+        return register(read_module(Path(path)))
+    except UserError as error:
+        problem = str(error)
+
+    def refuse(**_: Any) -> RealEnv:
+        raise UserError(problem)
+
+    _register(Path(path).stem, refuse)
+    return refuse
+
+
+def _register(task: str, make: Any) -> None:
+    env_id = f"{FOLDER}/{task}"
+    gymnasium.registry.pop(env_id, None)
+    try:
+        # Gymnasium's checker would spend the first period on checks that the contract has made already.
+        gymnasium.register(env_id, make, nondeterministic=True, disable_env_checker=True)
+    except gymnasium.error.Error as error:
+        log.warning("Warning: %s is not registered with Gymnasium: %s", env_id, error)
 
 
 def _end(open_session: ExitStack) -> None:

@@ -1,53 +1,162 @@
 """`srb real_agent gen`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from pathlib import Path
+from typing import Any, Literal
 
-from srb.generate.module import recorded_words, render_module
-from srb.hardware.registry import make_adapters
-from srb.hardware.rig import Rig
-from srb.runtime.modules import FOLDER
+from srb.generate.coverage import unserved
+from srb.generate.declaration import declaration_text, declared_tasks, read_declaration, write_declaration
+from srb.generate.drift import explain_drift
+from srb.generate.module import module_constants, render_module
+from srb.generate.sources import Source, describe, find_source, known_tasks
+from srb.hardware.profile import load_profile
+from srb.hardware.registry import adapter_class
+from srb.runtime.modules import FOLDER, declaration_path, modules_in, read_constants
 from srb.settings.errors import UserError
-from srb.settings.files import write_text
+from srb.settings.files import read_bytes, write_text
 from srb.settings.overrides import parse_overrides
-from srb.sim.registry import make_sim_env
+from srb.sim.registry import SIM_ENVS
+
+State = Literal["wrote", "unchanged", "up to date", "out of date", "missing", "orphan", "failed"]
 
 
 @dataclass(frozen=True)
 class Generated:
     path: Path
-    existed: bool
-    diff: str
-    """From the file as it was to the generated one; empty if they are the same."""
+    state: State
+    diff: str = ""
+    """From the file as it was to the generated one."""
+    changes: list[str] = field(default_factory=list)
+    """The same in words."""
+    gaps: list[str] = field(default_factory=list)
+    form: str = ""
+    """YAML for the gaps, to add to the env's declaration."""
+    unserved: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def gen(
-    env_id: str, overrides: Sequence[str] = (), hardware: Sequence[str] = (), *, check: bool = False
+    env_id: str,
+    overrides: Sequence[str] = (),
+    hardware: Sequence[str] = (),
+    *,
+    check: bool = False,
+    sim_python: str | None = None,
+    profile: str | Path | None = None,
 ) -> Generated:
     """Write `./srb_real/<id>.py`; with `check`, only compare. What is not given is kept from the file."""
-    path = Path(FOLDER, f"{make_sim_env(env_id, {}).task}.py")
-    existed = path.is_file()
+    source = find_source(env_id, sim_python)
+    module = _generate(source, overrides, hardware, check, profile)
+    if directions := not check and source.directions:
+        path = declaration_path(source.task)
+        if source.declaration is None:
+            write_declaration(source.task, directions)
+            module.notes.append(f"Wrote {path}, by which --env ALL finds this env. Commit it too.")
+        else:
+            keys = "; ".join(declaration_text(directions).splitlines())
+            module.notes.append(f"For --env ALL to find this env, add to {path}: {keys}")
+    return module
+
+
+def gen_all(
+    overrides: Sequence[str] = (),
+    hardware: Sequence[str] = (),
+    *,
+    check: bool = False,
+    sim_python: str | None = None,
+    profile: str | Path | None = None,
+) -> Iterator[Generated]:
+    """Each of the project's modules, past any that fails; without `check`, also our own and declared envs."""
+    present, known = modules_in(Path()), known_tasks()
+    for task in sorted(present if check else {*present, *SIM_ENVS, *declared_tasks()}):
+        if task not in known:
+            remedy = (
+                f"No known env has this name. Remove the file, or declare it in {declaration_path(task)}."
+            )
+            yield Generated(present[task], "orphan", notes=[remedy])
+            continue
+        try:
+            python = sim_python if "sim_python" in (read_declaration(task) or {}) else None
+            yield gen(task, overrides, hardware, check=check, sim_python=python, profile=profile)
+        except (UserError, OSError) as error:
+            yield Generated(_module_path(task), "failed", notes=[str(error)])
+
+
+def gen_from(
+    path: Path, task: str | None = None, hardware: Sequence[str] = (), profile: str | Path | None = None
+) -> Generated:
+    """Convert a module that SRB generated. From then on, the declaration that this writes is its source."""
+    from srb.generate.conversion import convert
+
+    task, declaration, notes = convert(path, task)
+    if not task:
+        raise UserError(f"{path} gives the env no name. Give one with --env.")
+    written, existing = declaration_path(task), read_declaration(task)
+    if existing not in (None, declaration):
+        raise UserError(f"{written} exists, and says something else. Remove it, or give --env another name.")
+    if _module_path(task).resolve() == path.resolve():
+        raise UserError(f"The new module would replace {path}. Move that out of {FOLDER}/ first.")
+    module = _generate(Source(task, task, None, declaration), (), hardware, False, profile, keep=False)
+    if existing is None:
+        write_declaration(task, declaration)
+        notes.append(f"Wrote {written}, which is this module's source from now on. Commit it too.")
+    return replace(module, notes=notes + module.notes)
+
+
+def _module_path(task: str) -> Path:
+    return Path(FOLDER, f"{task}.py")
+
+
+def _generate(
+    source: Source,
+    overrides: Sequence[str],
+    hardware: Sequence[str],
+    check: bool,
+    profile: str | Path | None,
+    *,
+    keep: bool = True,
+) -> Generated:
+    path = _module_path(source.task)
+    existed, stated = path.exists(), {}
+    with suppress(UserError):  # A damaged file is drift like any other.
+        stated = read_constants(path)
     kept_overrides, kept_hardware = (
-        recorded_words(path, name) if existed else () for name in ("OVERRIDES", "HARDWARE")
+        _words(stated.get(name)) if existed and keep else () for name in ("OVERRIDES", "HARDWARE")
     )
     if kept_hardware is None and not (hardware or check):
         # Falling back on the defaults could turn a dummy into a real robot.
         raise UserError(
-            f"{path} is damaged, so its settings are lost. Give its overrides and --hardware again."
+            f"{path} is damaged, so its settings are lost. Remove it, or give its overrides and "
+            "--hardware again."
         )
     by_key = {word.partition("=")[0]: word for word in (*(kept_overrides or ()), *overrides)}
     words = [by_key[key] for key in sorted(by_key)]
-    env = make_sim_env(env_id, parse_overrides(words, ("env",))["env"])
-    names = hardware or kept_hardware or env.default_hardware
-    Rig(env.contract, make_adapters(names, {}))  # Refuses hardware that leaves a leaf or a term unserved.
-    text = render_module(env, words, names)
-    # Universal newlines: a checkout that Git gave CRLF has not drifted.
-    before = path.read_text("utf-8-sig", errors="replace") if existed else ""
+    env, notes = describe(source, parse_overrides(words, ("env",))["env"])
+    names = list(dict.fromkeys(hardware or kept_hardware or env.default_hardware))
+    constants = module_constants(env, words, names)
+    text = render_module(constants)
+    # A checkout that Git gave CRLF has not drifted.
+    before = read_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n") if existed else ""
     diff = "".join(
         unified_diff(before.splitlines(True), text.splitlines(True), str(path), f"{path} (generated)")
     )
-    if diff and not check:
+    changes = explain_drift(stated, constants) if existed and diff else []
+    if check:
+        for name in names:
+            if ":" not in name:  # Loading a `file.py:Class` would run a file that the module chose.
+                adapter_class(name)
+        state: State = "missing" if not existed else "out of date" if diff else "up to date"
+        return Generated(path, state, diff, changes, env.gaps)
+    problems = unserved(env.contract, names, load_profile(profile).hardware)
+    if diff:
         write_text(path, text)
-    return Generated(path, existed, diff)
+    form = declaration_text({key: env.form[key] for key in env.form if key not in (source.declaration or {})})
+    return Generated(path, "wrote" if diff else "unchanged", diff, changes, env.gaps, form, problems, notes)
+
+
+def _words(stated: Any) -> tuple[str, ...] | None:
+    is_words = isinstance(stated, tuple | list) and all(isinstance(word, str) for word in stated)
+    return tuple(stated) if is_words else None
