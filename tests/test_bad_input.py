@@ -67,7 +67,9 @@ def test_ros_variables(name, value):
 
 @pytest.mark.parametrize("batch", [(), (1,), ("batch",)])
 def test_a_bare_onnx_may_have_any_batch_axis(batch):
-    model = load_model(write_onnx(Path("p.onnx"), batch=batch), waypoint_contract(0.02))
+    model = load_model(
+        write_onnx(Path("p.onnx"), batch=batch), "waypoint_navigation", waypoint_contract(0.02)
+    )
     assert model.source.act([1.0, 2.0, 3.0, 4.0]) == [0.5, 0.25]
 
 
@@ -76,19 +78,19 @@ def test_a_bare_onnx_may_have_any_batch_axis(batch):
 )
 def test_a_bare_onnx_that_does_not_fit(shape, message):
     with pytest.raises(UserError, match=message):
-        load_model(write_onnx(Path("p.onnx"), **shape), waypoint_contract(0.04))
+        load_model(write_onnx(Path("p.onnx"), **shape), "waypoint_navigation", waypoint_contract(0.04))
 
 
 def test_a_file_that_is_no_model():
     Path("p.onnx").write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(UserError, match="not an ONNX model"):
-        load_model("p.onnx", waypoint_contract(0.04))
+        load_model("p.onnx", "waypoint_navigation", waypoint_contract(0.04))
 
 
 def test_an_artifact_refuses_another_contract_and_other_weights():
     shutil.copytree(SHIPPED / "models" / W, "mine")
     with pytest.raises(UserError, match=r"period_s is 0\.04 for the policy and 0\.02 for the env"):
-        load_model("mine/policy.onnx", waypoint_contract(0.02))
+        load_model("mine/policy.onnx", "waypoint_navigation", waypoint_contract(0.02))
     write_onnx(Path("mine/policy.onnx"))
     with pytest.raises(UserError, match=r"is not the file that artifact\.json describes"):
-        load_model("mine", waypoint_contract(0.04))
+        load_model("mine", "waypoint_navigation", waypoint_contract(0.04))

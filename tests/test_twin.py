@@ -7,8 +7,9 @@ import pytest
 
 from srb.contract.geometry import relative
 from srb.hardware.profile import load_profile
-from srb.sim.twin import Twin, TwinSettings
+from srb.sim.twin import Twin
 from srb.sim.waypoint_env import WaypointEnv
+from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
 from srb.transport.messages import encode_twist
 from srb.transport.seam import Topic
@@ -22,15 +23,16 @@ def drive(ticks, command_ticks=None, **settings):
     with closing(Bus("test", "cyclone")) as bus:
         twin = Twin(bus, TwinSettings(**settings), load_profile())
         writer, reader = bus.writer(Topic("/srb/cmd_vel", ros.TWIST)), bus.reader(Topic("/tf", ros.TF))
-        origin, covered, errors = twin.scene.rover.pose, [], []
+        origin, covered, errors = twin.world.scene.rover.pose, [], []
         for tick in range(ticks):
             if tick < (command_ticks or ticks):
                 writer.write(encode_twist((0.4, 0.0)))  # Within one participant, delivery is immediate.
             twin.tick()
             twin.publish()
-            covered.append(relative(origin, twin.scene.rover.pose)[0])
+            covered.append(relative(origin, twin.world.scene.rover.pose)[0])
             errors += [
-                Layouts().of(data).read_numbers(data)[2] - twin.scene.rover.pose[0] for data in reader.take()
+                Layouts().of(data).read_numbers(data)[2] - twin.world.scene.rover.pose[0]
+                for data in reader.take()
             ]
     return np.array(covered), np.array(errors)
 
@@ -65,7 +67,7 @@ def test_a_seed_stages_the_same_scene_as_in_the_simulator():
     env = WaypointEnv()
     env.reset(seed=5)
     with closing(Bus("test", "cyclone")) as bus:
-        scene = Twin(bus, TwinSettings(seed=5), load_profile()).scene
+        scene = Twin(bus, TwinSettings(seed=5), load_profile()).world.scene
     assert scene.rover.pose == pytest.approx(env.poses["robot"])
     for goal in (scene.goal, env.scene.goal):
         goal.advance(3.0)

@@ -151,7 +151,7 @@ class Rig:
         failure = None
         for writer, stop, _, _ in self._writers:
             if not stop.data:
-                continue  # A position stays in force. To send it again could undo a move that someone else made.
+                continue  # A position stays in force. Sent again, it could undo someone else's move.
             try:
                 self._sent.append(data := stop.at(robot_time))
                 writer.write(data)

@@ -1,19 +1,21 @@
 """A model artifact: a folder with the weights and the contract that they were trained under."""
 
-import hashlib
+import inspect
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from srb.contract import Contract
-from srb.policies.sources import Source
+from srb.policies.scripted import script_of
+from srb.policies.sources import Source, ZeroSource
 from srb.settings.errors import UserError
-from srb.settings.files import read_bytes, read_json, write_json
+from srb.settings.files import read_json, sha256_of, write_json
 from srb.settings.model import Settings, parse
 from srb.settings.shipped import SHIPPED
 
 MANIFEST = "artifact.json"
 WEIGHTS = "policy.onnx"
+ZERO, SCRIPTED = "zero", "scripted"
 
 
 class Manifest(Settings):
@@ -37,30 +39,33 @@ class Model:
 def write_manifest(
     folder: Path, task: str, algo: str, contract: Contract, provenance: dict[str, Any]
 ) -> None:
-    digest = _sha256(folder / WEIGHTS)
+    digest = sha256_of(folder / WEIGHTS)
     manifest = Manifest(task=task, algo=algo, policy_sha256=digest, contract=contract, provenance=provenance)
     write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
 
 
-def load_model(name: str | Path, contract: Contract, beside: Path | None = None) -> Model:
-    """Load an artifact folder, a bare `.onnx` or a shipped model, and refuse one that does not fit.
+def load_model(name: str | Path, task: str, contract: Contract, beside: Path | None = None) -> Model:
+    """Load an artifact folder, a bare `.onnx` or a model of ours, and refuse one that does not fit.
 
     A relative path is looked for in the working directory, then in `beside`.
     """
+    if name in (ZERO, SCRIPTED):
+        source = ZeroSource(contract.action_size) if name == ZERO else script_of(task)(contract)
+        return Model(source, Path(name), sha256_of(Path(inspect.getfile(type(source)))), str(name))
     from srb.policies.onnx_policy import OnnxPolicy
 
     path = _find(Path(name).expanduser(), beside)
     if path.name in (MANIFEST, WEIGHTS) and path.with_name(MANIFEST).is_file():
         path = path.parent  # Naming a file inside an artifact must not skip the artifact's checks.
     if path.is_file() and path.suffix.lower() == ".onnx":
-        return Model(OnnxPolicy(path, contract), path, _sha256(path), None)
+        return Model(OnnxPolicy(path, contract), path, sha256_of(path), None)
     if not (path / MANIFEST).is_file():
         raise UserError(
             f"{path} is neither an .onnx file nor an artifact, a folder with {MANIFEST}. "
             "`srb agent train` writes one as artifact/ in its run folder."
         )
     manifest = parse(Manifest, read_json(path / MANIFEST), str(path / MANIFEST))
-    if _sha256(path / WEIGHTS) != manifest.policy_sha256:
+    if sha256_of(path / WEIGHTS) != manifest.policy_sha256:
         raise UserError(
             f"{path / WEIGHTS} is not the file that {MANIFEST} describes. "
             "Restore the artifact, or move the .onnx out of it to run it with only its sizes checked."
@@ -80,9 +85,6 @@ def _find(path: Path, beside: Path | None) -> Path:
             return (folder / path).resolve()
     shipped = ", ".join(sorted(model.parent.name for model in SHIPPED.glob(f"models/*/{MANIFEST}")))
     raise UserError(
-        f"No model '{path}'. Give an artifact folder, an .onnx file or a shipped model: {shipped}."
+        f"No model '{path}'. Give an artifact folder, an .onnx file "
+        f"or a shipped model: {shipped}, {SCRIPTED}, {ZERO}."
     )
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()

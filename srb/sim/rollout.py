@@ -12,7 +12,7 @@ from srb.policies.sources import Source
 from srb.recording.run_log import RunLog
 from srb.runtime.episodes import EPSILON_S, Schedule
 from srb.settings.errors import Fault, UserError
-from srb.sim.waypoint_env import WaypointEnv
+from srb.sim.env import SimEnv
 from srb.tasks.scorer import WALL_SECONDS
 
 
@@ -26,13 +26,13 @@ class Start:
     options: dict[str, Any] | None = None
 
 
-def seeded_starts(env: WaypointEnv, schedule: Schedule, seed: int) -> Iterator[Start]:
+def seeded_starts(env: SimEnv, schedule: Schedule, seed: int) -> Iterator[Start]:
     for ep, length_s in enumerate(schedule.lengths(lambda: env.time_s)):
         yield Start(ep, length_s, seed + ep)
 
 
 def simulate(
-    env: WaypointEnv,
+    env: SimEnv,
     source: Source,
     starts: Iterable[Start],
     folder: Path,
@@ -50,17 +50,17 @@ def simulate(
     with closing(RunLog(folder, failures.append, header | facts)) as run_log:
         for start in starts:
             number, length_s = start.ep, start.length_s
-            observation = env.reset(seed=start.seed, options=start.options)[0]["vector"].tolist()
+            observation, arrays = env.inputs.split(env.reset(seed=start.seed, options=start.options)[0])
             source.reset()
             run_log.event("episode_start", ep=number, obs=observation, poses=env.poses)
             step = 0
             while not step or env.time_s < length_s - EPSILON_S:
-                action = source.act(observation)
+                action = source.act(observation, arrays)
                 try:
                     seen, reward, _, _, info = env.step(action)
                 except ValueError as error:
                     raise UserError(f"{error} Train or export the policy again.") from None
-                observation = seen["vector"].tolist()
+                observation, arrays = env.inputs.split(seen)
                 record = {
                     "ep": number,
                     "step": step,

@@ -1,6 +1,5 @@
 """Turns a session that SRB 0.1.0 wrote into a run folder of ours. SRB's own files are only read."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import orjson
 
 from srb.recording.run_log import FORMAT_VERSION, LOG_NAME, Record, read_records
 from srb.settings.errors import UserError
-from srb.settings.files import read_bytes, read_json, read_yaml, replacing
+from srb.settings.files import read_json, read_yaml, replacing, sha256_of
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import read_baseline
 from srb.validation.criteria import ABORTS, CRASHES
@@ -56,12 +55,8 @@ def _files_of(folder: Path) -> Path:
     return generation
 
 
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
-
-
 def _require_hash(path: Path, published: str) -> None:
-    if _sha256(path) != published:
+    if sha256_of(path) != published:
         raise UserError(f"{path} has changed since SRB published it. Restore it from a copy.")
 
 
@@ -70,7 +65,7 @@ def _header(source: Path, session: Path) -> Record:
     for name, member in (
         read_json(source / _MANIFEST)["members"].items() if (source / _MANIFEST).exists() else ()
     ):
-        if name == SPEC_NAME and (now := _sha256(source / name)) != member["sha256"]:
+        if name == SPEC_NAME and (now := sha256_of(source / name)) != member["sha256"]:
             spec_changes = {"its SHA-256": {"was": member["sha256"], "now": now}}
         elif name in (LOG_NAME, "summary.json"):
             _require_hash(source / name, member["sha256"])

@@ -38,7 +38,7 @@ def drive(
     module = load_module(env_id)
     schedule = Schedule(_episode_length_s(module, settings["env"]), episodes, duration_s)
     setup = options.setup(module, settings)
-    source = make_source(verb, module.contract, model)
+    source = make_source(verb, module.task, module.contract, model)
     folder = cache(lambda: new_run_folder(logdir / module.task / verb))
     recording = Recording(folder, {"episode_s": schedule.episode_s, "model": model and str(model)})
     with Outcome() as outcome, operated(setup, recording, yes=options.yes, arm=not shadow) as cycle:

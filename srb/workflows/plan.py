@@ -81,7 +81,9 @@ def make_plan(
         raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
     module = load_module(spec.task)
     setup = options.setup(module, settings, spec.hardware)
-    model = load_model(spec.checkpoint, module.contract, None if choice.checkpoint else path.parent)
+    model = load_model(
+        spec.checkpoint, module.task, module.contract, None if choice.checkpoint else path.parent
+    )
     if model.algo and spec.algo.lower() not in (PLACEHOLDER.lower(), model.algo):
         raise UserError(
             f"{path} says algo: {spec.algo}, but {model.path} is {model.algo}. Remove or correct it."

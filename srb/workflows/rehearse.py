@@ -7,11 +7,12 @@ from typing import Any
 
 from srb.hardware.profile import PROFILE_GROUPS, Profile
 from srb.runtime.robot import Robot
-from srb.settings.errors import require
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
-from srb.sim.twin import TwinSettings
+from srb.sim.registry import SIM_ENVS
+from srb.sim.twin import require_twin
 from srb.sim.twin_process import child_twin
+from srb.sim.wire import TwinSettings
 from srb.transport.isolation import isolated
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice
@@ -34,10 +35,12 @@ def rehearse(
     before = plan.resumes.tally.header["twin"] if plan.resumes else {}
     faults = parse(TwinSettings, before | settings["twin"], "Overrides", "twin")
     profile = _for_the_twin(plan.setup.profile, faults)
-    plan = replace(plan, setup=replace(plan.setup, profile=profile))
+    require_twin(task := plan.module.task)
+    hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
+    setup = replace(plan.setup, profile=profile, hardware=hardware)
+    plan = replace(plan, setup=setup, spec=plan.spec.model_copy(update={"hardware": hardware}))
     Robot(plan.setup).close()  # Bad adapters or limits are refused before anything starts.
-    require("mujoco", "sim", "A rehearsal")
-    with isolated() as network, child_twin(faults, profile, plan.setup.transport) as stage:
+    with isolated() as network, child_twin(task, faults, profile, plan.setup.transport) as stage:
         log.info("Twin: on loopback, ROS domain %s", network["ROS_DOMAIN_ID"])
         folder, outcome = carry_out(
             plan,

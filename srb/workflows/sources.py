@@ -8,7 +8,9 @@ from srb.policies.sources import RandomSource, Source, ZeroSource
 from srb.settings.errors import UserError
 
 
-def make_source(verb: str, contract: Contract, model: str | Path | None, seed: int | None = None) -> Source:
+def make_source(
+    verb: str, task: str, contract: Contract, model: str | Path | None, seed: int | None = None
+) -> Source:
     if verb != "eval" and model is not None:
         raise UserError(f"`{verb}` runs no model. Use `eval`, or leave out --model.")
     if verb == "zero":
@@ -17,4 +19,4 @@ def make_source(verb: str, contract: Contract, model: str | Path | None, seed: i
         return RandomSource(contract.action_ranges, seed)
     if model is None:
         raise UserError("`eval` needs --model: an artifact folder, an .onnx file or a shipped model's name.")
-    return load_model(model, contract).source
+    return load_model(model, task, contract).source

@@ -100,7 +100,7 @@ class Ros2Control(Adapter):
                     f"Correct {key}, or leave it out",
                 )
             elif sorted(joints) != sorted(controller.joints):
-                remedy = "Give the controller just those joints, or name yours with hardware.ros_joint_state.joints"
+                remedy = "Give it just those joints, or name yours with hardware.ros_joint_state.joints"
                 controller.problem = f"its joints are {joints}, and the policy's {controller.joints}", remedy
             else:
                 controller.order = [controller.joints.index(joint) for joint in joints]

@@ -1,0 +1,7 @@
+task: formation_following
+checkpoint: scripted # --checkpoint takes your own, and `zero` is the baseline of doing nothing.
+n_episodes: 3
+max_episode_seconds: 12
+metrics_to_track: [success_rate, tracking_error]
+thresholds:
+  success_rate_min: 0.66

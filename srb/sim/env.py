@@ -1,0 +1,135 @@
+"""What every simulated env of ours is, and the kind that is a twin and its adapters in one process."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import gymnasium
+from pydantic import Field
+
+from srb.contract import Contract, spaces
+from srb.contract.geometry import Pose
+from srb.contract.inputs import Inputs
+from srb.contract.shaping import ActionShaper
+from srb.hardware.profile import Profile
+from srb.hardware.registry import make_adapters
+from srb.hardware.rig import Rig
+from srb.settings.model import Positive, Settings, parse
+from srb.sim.twin import TICK_S, Twin
+from srb.sim.wire import TwinSettings
+from srb.tasks import scorer_of
+from srb.tasks.scorer import Scorer
+from srb.transport.memory import MemoryBus
+
+Period = Annotated[float, Field(strict=True, ge=0.0005, le=1)]
+Step = tuple[spaces.Observation, float, bool, bool, dict[str, Any]]
+
+
+class SimSettings(Settings):
+    robot: str
+    agent_rate: Period
+    """The period, in seconds."""
+    episode_length_s: Positive
+
+
+class SimEnv(gymnasium.Env[spaces.Observation, Any]):
+    """Its physics is built at the first reset, so that `gen` needs none."""
+
+    task: ClassVar[str]
+    SETTINGS: ClassVar[type[SimSettings]]
+    default_hardware: ClassVar[tuple[str, ...]]
+    twin_hardware: ClassVar[tuple[str, ...]] = ()
+    """The adapters for its twin, where those for a robot would not do."""
+    undisturbed: ClassVar[dict[str, Any]] = {}
+    """The settings that turn all randomisation of sensing and acting off."""
+    takes_tracks: ClassVar[bool] = False
+    """Whether `reset(options={"track": ...})` sets the scene of a recorded episode."""
+    poses: dict[str, Pose]
+    _scorer: Scorer
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings: Any = parse(self.SETTINGS, settings, f"srb/{self.task}", "env")
+        self.contract = self._make_contract(self.settings.agent_rate)
+        self.observation_space = spaces.observation_space(self.contract)
+        self.action_space = spaces.action_space(self.contract)
+        self.inputs, self._shaper = Inputs(self.contract), ActionShaper(self.contract)
+        self.command: Sequence[float] = ()
+        self._steps, self._action_size = 0, self.contract.action_size
+
+    def _make_contract(self, period_s: float) -> Contract:
+        raise NotImplementedError
+
+    @property
+    def time_s(self) -> float:
+        return self._steps * self.contract.period_s
+
+    def _shape(self, action: Any) -> list[float]:
+        """Returns the clipped action, and leaves its command in `command`."""
+        values = spaces.flat_action(self.contract, action, self._action_size)
+        if not math.isfinite(sum(values)):
+            raise ValueError(f"The action {values} is not finite.")
+        clipped, self.command = self._shaper.shape(values)
+        self._steps += 1
+        return clipped
+
+    def _result(self, observation: spaces.Observation, reward: float) -> Step:
+        # At every step, since a wrapper or the caller may end the episode at any of them.
+        info = {"success": self._scorer.succeeded(), "episode_metrics": self._scorer.metrics()}
+        return observation, reward, False, self.time_s >= self.settings.episode_length_s - 1e-9, info
+
+
+class WiredEnv(SimEnv):
+    """The robot's own adapters compute its observations, so the two cannot disagree."""
+
+    @cached_property
+    def _wired(self) -> tuple[Twin, Rig]:
+        bus, period_s = MemoryBus(), self.contract.period_s
+        self._ticks = math.ceil(period_s / TICK_S - 1e-9)
+        settings = TwinSettings(command_timeout_s=0.0, missions=getattr(self.settings, "missions", ()))
+        twin = Twin(bus, settings, Profile(), self.task, period_s / self._ticks)
+        hardware = [name for name in self.twin_hardware or self.default_hardware if name != "ros_mw"]
+        rig = Rig(self.contract, make_adapters(hardware, {}))
+        rig.connect(bus)
+        for adapter in rig.adapters:
+            adapter.settle()
+        rig.open_outputs(bus)
+        self._clock_s = 1.0
+        return twin, rig
+
+    @property
+    def world(self) -> Any:
+        return self._wired[0].world
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[spaces.Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        twin, rig = self._wired
+        rig.end_episode()
+        twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
+        self._sense()
+        rig.rest_where_it_is()
+        rig.begin_episode()
+        self._shaper.reset(rig.rest())
+        self._steps, arrays, self.poses = 0, rig.arrays(), rig.poses()
+        self._scorer = scorer_of(self.task)(self.contract, arrays)
+        return self.inputs.of(rig.observation(), arrays), {}
+
+    def step(self, action: Any) -> Step:
+        twin, rig = self._wired
+        clipped = rig.last_action = self._shape(action)
+        rig.write(self.command, self._clock_s)
+        for _ in range(self._ticks):
+            twin.tick()
+        self._sense()
+        state, arrays, self.poses = rig.observation(), rig.arrays(), rig.poses()
+        return self._result(
+            self.inputs.of(state, arrays), self._scorer.step(self.time_s, state, clipped, arrays)
+        )
+
+    def _sense(self) -> None:
+        twin, rig = self._wired
+        self._clock_s += self.contract.period_s
+        twin.publish(self._clock_s)
+        rig.poll(self._clock_s)

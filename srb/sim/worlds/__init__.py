@@ -1,0 +1,1 @@
+"""The physics of each task, as a robot on the wire."""
