@@ -22,7 +22,12 @@ class Inputs:
         slices, self._size = contract.observation_slices, contract.observation_size
         self._arrays = {leaf.input_name: leaf for leaf in contract.observations if leaf.is_array}
         self._joined = {
-            name: (np.r_[tuple(slices[leaf.name] for leaf in leaves)], leaves[0].dtype)
+            name: (
+                np.r_[tuple(slices[leaf.name] for leaf in leaves)].reshape(
+                    leaves[0].shape if len(leaves) == 1 else -1
+                ),
+                leaves[0].dtype,
+            )
             for name, leaves in contract.inputs.items()
             if name not in self._arrays
         }
@@ -30,7 +35,7 @@ class Inputs:
     def of(self, values: Sequence[float], arrays: Arrays) -> dict[str, Array]:
         """New arrays, by the name of each of the policy's inputs."""
         joined = np.array(values)
-        inputs = {name: joined[places].astype(dtype) for name, (places, dtype) in self._joined.items()}
+        inputs = {name: np.asarray(joined[places], dtype) for name, (places, dtype) in self._joined.items()}
         for name, leaf in self._arrays.items():
             inputs[name] = np.array(arrays[leaf.name], leaf.dtype)
         return inputs

@@ -19,7 +19,7 @@ class Leaf(Settings):
     """One named part of the observation, such as `state/tf_pos2d_robot_to_target`."""
 
     name: str = Field(min_length=1)
-    shape: tuple[Count, ...] = Field(min_length=1)
+    shape: tuple[Count, ...]
     unit: str
     frame: str = ""
     labels: tuple[str, ...] = ()

@@ -78,6 +78,7 @@ def _make(env_id: str, settings: dict[str, Any], cleanup: ExitStack) -> Any:
         if find_spec("isaaclab_tasks"):
             import_module("isaaclab_tasks")
     gymnasium = import_module("gymnasium")
+    sys.dont_write_bytecode = True  # It would litter the project, and could outlive a quick edit.
     package, _, name = env_id.rpartition(":")
     if package:
         import_module(package)
@@ -106,7 +107,7 @@ def _describe(env: Any) -> dict[str, Any]:
     found["observations"] = [_leaf("/".join(path), box) for path, box in inputs]
     found.update(bare=not _is(observation, "Dict"), nested=nested)
     period = getattr(core, "step_dt" if is_isaac else "dt", None)
-    if isinstance(period, Real) and 0 < period < math.inf:
+    if isinstance(period, Real) and 0 < float(period) < math.inf:
         found["period_s"] = round(float(str(period)), 12)
     if env.spec.max_episode_steps:
         found["episode_steps"] = env.spec.max_episode_steps
@@ -138,10 +139,10 @@ def _is(space: Any, kind: str) -> bool:
 def _boxes(space: Any, path: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
     if _is(space, "Dict") and space.spaces and all(key and isinstance(key, str) for key in space.spaces):
         return [box for key, inner in space.spaces.items() for box in _boxes(inner, (*path, key))]
-    if not (_is(space, "Box") and space.shape and all(space.shape) and space.dtype.name in _DTYPES):
+    if not (_is(space, "Box") and all(space.shape) and space.dtype.name in _DTYPES):
         raise Unfit(
-            f"its {'/'.join(path) or 'observation'} is {space}. A robot's observation is a Box of numbers "
-            "with at least one axis, or a Dict of those. Register it with a wrapper that converts it."
+            f"its {'/'.join(path) or 'observation'} is {space}. A robot's observation is a Box of numbers, "
+            "or a Dict of those. Register it with a wrapper that converts it."
         )
     return [(path, space)]
 
@@ -270,9 +271,8 @@ def _read_isaac_groups(manager: Any, found: dict[str, Any], notes: list[str]) ->
             term = manager._group_obs_term_cfgs[group][index]
             steps = {key: getattr(term, key, None) for key in ("clip", "scale", "history_length")}
             steps["modifiers"] = [one.func.__name__ for one in getattr(term, "modifiers", None) or ()]
-            steps = {
-                key: value.tolist() if hasattr(value, "tolist") else value for key, value in steps.items()
-            }
+            # A scale is a tensor by now, and a clip may be infinite.
+            steps = json.loads(json.dumps(steps, default=_plain), parse_constant=lambda _: None)
             if any(steps.values()):
                 processing[leaf] = {key: value for key, value in steps.items() if value}
                 notes.append(f"The adapter of {leaf} must apply what Isaac Lab does: {processing[leaf]}.")

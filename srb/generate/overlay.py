@@ -69,7 +69,7 @@ def _parts(found: list[Draft], entries: list[Draft], what: str) -> list[Draft]:
     if len(given) == len(entries) and given.keys() <= named.keys():
         entries = [extent(part) | given.get(part.get("name"), {}) for part in found]
     total = sum(map(size_of, found))
-    whole = {"shape": [total]} if "shape" in found[0] else {"size": total}
+    whole: Draft = {"shape": [total]} if "shape" in found[0] else {"size": total}
     whole = extent(found[0]) if len(found) == 1 else whole
     sized = []
     for entry in entries:
@@ -81,7 +81,7 @@ def _parts(found: list[Draft], entries: list[Draft], what: str) -> list[Draft]:
         raise UserError(
             f"{what} has {total} values in the env, but {declared} here. List all of it in order."
         )
-    shapes = [[part.get("shape", ()) for part in side] for side in (found, sized)]
+    shapes: list[list[Any]] = [[part.get("shape", ()) for part in side] for side in (found, sized)]
     if shapes[0] != shapes[1] and any(len(shape) > 1 for side in shapes for shape in side):
         raise UserError(f"{what} has the shape {whole['shape']} in the env. An image or a map is one leaf.")
     return [_joined(_known(found, span), entry) for entry, span in _with_spans(sized)]

@@ -48,6 +48,7 @@ def _known_ids() -> dict[str, str]:
 
 
 def find_source(asked: str, python: str | None = None) -> Source:
+    asked = asked.removeprefix("srb.envs:")
     task = task_name(asked)
     declaration = read_declaration(task) if task else None
     declared, known = declaration or {}, _known_ids().get(task)

@@ -22,7 +22,7 @@ def read_attributes(path: Path, names: tuple[str, ...]) -> dict[str, Any]:
     classes = [one for one in parse_python(path).body if isinstance(one, ast.ClassDef) and one.name == "Env"]
     if not classes:
         raise UserError(f"{path} has no class Env. Give a module from SRB's srb/interfaces/sim_to_real/env/.")
-    attributes = {}
+    attributes: dict[str, Any] = {}
     for statement in classes[-1].body:
         match statement:
             case ast.AnnAssign(ast.Name(name), _, ast.expr() as node) | ast.Assign([ast.Name(name)], node):

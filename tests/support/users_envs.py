@@ -25,7 +25,7 @@ class Rover(gymnasium.Env):
             [
                 ("ranges", Box(0, 30, (beams,))),
                 ("camera", Box(0, 255, (4, 6, 3), np.uint8)),
-                ("arm", Dict([("tip", Box(-np.inf, 1, (2,), np.float64)), ("hits", Box(0, 9, (1,), int))])),
+                ("arm", Dict([("tip", Box(-np.inf, 1, (2,), np.float64)), ("hits", Box(0, 9, (), int))])),
             ]
         )
         units = {"ranges": "m", "arm/tip": "m", "arm/hits": ""}
@@ -52,8 +52,9 @@ class Counter(Rover):
         self.observation_space = Dict({"mode": Discrete(3)})
 
 
-gymnasium.register("lab/Rover-v0", Rover, max_episode_steps=100)
-gymnasium.register("reach", Rover, max_episode_steps=100)
-gymnasium.register("lab/Öd.d-v1", Odd, max_episode_steps=100)
-gymnasium.register("Counter-v0", Counter)
-gymnasium.register("Crash-v0", lambda: os._exit(7))
+if __name__ == "lab":
+    gymnasium.register("lab/Rover-v0", Rover, max_episode_steps=100)
+    gymnasium.register("reach", Rover, max_episode_steps=100)
+    gymnasium.register("lab/Öd.d-v1", Odd, max_episode_steps=100)
+    gymnasium.register("Counter-v0", Counter)
+    gymnasium.register("Crash-v0", lambda: os._exit(7))
