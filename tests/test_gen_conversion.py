@@ -61,6 +61,13 @@ def test_a_converted_module_has_srbs_layout_and_is_no_orphan():
         gen_from(written())
 
 
+def test_a_module_of_another_origin_is_not_replaced():
+    Path("srb_real").mkdir()
+    with pytest.raises(UserError, match="would replace"):
+        gen_from(written(name="srb_real/cart.py"))
+    assert Path("srb_real/cart.py").read_text() == SOURCE
+
+
 def test_the_older_layout_gives_a_group_its_own_input():
     module = gen_from(written(SOURCE.replace('"vector"', '"state"')))
     assert module.path.read_text().count('"key": "state"') == 2

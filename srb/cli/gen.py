@@ -8,7 +8,6 @@ from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from srb.cli import options as o
@@ -20,13 +19,10 @@ if TYPE_CHECKING:
     from srb.workflows.gen import Generated
 
 log = logging.getLogger(__name__)
-app = typer.Typer()
 
 _GOOD = ("wrote", "unchanged", "up to date")
 
 
-@app.command("sim2real_gen", hidden=True)
-@app.command()
 def gen(
     env: Annotated[
         str | None,

@@ -14,7 +14,8 @@ from srb.cli.output import errors_as, report
 from srb.settings.errors import Exit
 
 app = o.group("Run on a robot, or on its twin.")
-app.add_typer(gen.app)
+app.command()(gen.gen)
+app.command("sim2real_gen", hidden=True)(gen.gen)
 
 
 @app.command("eval", help="Run a policy.")

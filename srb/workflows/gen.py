@@ -97,9 +97,9 @@ def gen_from(
     written, existing = declaration_path(task), read_declaration(task)
     if existing not in (None, declaration):
         raise UserError(f"{written} exists, and says something else. Remove it, or give --env another name.")
-    if _module_path(task).resolve() == path.resolve():
-        raise UserError(f"The new module would replace {path}. Move that out of {FOLDER}/ first.")
-    module = _generate(Source(task, task, None, declaration), (), hardware, False, profile, keep=False)
+    if existing is None and (taken := _module_path(task)).exists():
+        raise UserError(f"The new module would replace {taken}. Move that away, or give --env another name.")
+    module = _generate(Source(task, task, None, declaration), (), hardware, False, profile)
     if existing is None:
         write_declaration(task, declaration)
         notes.append(f"Wrote {written}, which is this module's source from now on. Commit it too.")
@@ -116,15 +116,13 @@ def _generate(
     hardware: Sequence[str],
     check: bool,
     profile: str | Path | None,
-    *,
-    keep: bool = True,
 ) -> Generated:
     path = _module_path(source.task)
     existed, stated = path.exists(), {}
     with suppress(UserError):  # A damaged file is drift like any other.
         stated = read_constants(path)
     kept_overrides, kept_hardware = (
-        _words(stated.get(name)) if existed and keep else () for name in ("OVERRIDES", "HARDWARE")
+        _words(stated.get(name)) if existed else () for name in ("OVERRIDES", "HARDWARE")
     )
     if kept_hardware is None and not (hardware or check):
         # Falling back on the defaults could turn a dummy into a real robot.
