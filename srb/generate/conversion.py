@@ -19,6 +19,7 @@ from srb.sim.registry import SIM_ENVS, make_sim_env
 _REQUIRED = ("ACTION_RATE", "ACTION_ORDERING", "DETAILED_OBSERVATION_SPACE", "SINGLE_OBSERVATION_SPACE")
 _OPTIONAL = ("ACTION_SCALE", "COMMAND_MAPPING", "SIM_ROBOT", "HARDWARE", "DEPLOYMENT_REQUIREMENTS")
 _EXCLUDED = "DEPLOY_EXCLUDED_OBSERVATION_GROUPS"
+_FORMATION = "ros_formation_following_observation"
 _DRIVE = {"kind": "velocity", "channels": ["linear", "angular"], "units": ["m/s", "rad/s"]}
 _TOOL_TWIST = {
     "kind": "velocity",
@@ -52,6 +53,8 @@ def convert(path: Path, asked: str | None) -> tuple[str, Draft, list[str]]:
     ):
         task = f"srb_{task}"
         notes.append(f"srb-real's own {original} has other leaves or terms, so this one is called {task}.")
+    if original == "formation_following" and _FORMATION not in declaration["hardware"]:
+        declaration["hardware"].append(_FORMATION)  # SRB adds it at run time.
     for name in sorted(set(declaration["hardware"]) - set(adapter_names())):
         declaration["hardware"].remove(name)
         notes.append(f"There is no adapter '{name}' here. Choose what replaces it with --hardware.")

@@ -26,6 +26,7 @@ def test_each_converts_with_no_gap_and_keeps_the_policys_view(original, task):
     (path,) = root.glob(f"lib/*/site-packages/srb/interfaces/sim_to_real/env/{original}.py")
     converted = gen_from(path)
     assert (converted.path.stem, converted.gaps) == (task, [])
+    assert not converted.unserved or task not in ("waypoint_navigation", "formation_following")
     contract, ours = load_module(task).contract, make_sim_env(original, {}).contract
     view = read_attributes(path, ("SINGLE_OBSERVATION_SPACE",))["SINGLE_OBSERVATION_SPACE"]
     assert {key: list(box.shape) for key, box in spaces.observation_space(contract).items()} == {
