@@ -65,6 +65,7 @@ class Output:
         self.rest = self.rest or [0.0] * len(self.term.channels)
 
     def stop_now(self) -> StopMessage:
+        """A message that moves nothing, with which to see that the robot hears us."""
         assert self.stop
         return replace(self.stop, data=self.encode(self.rest)) if self.measure else self.stop
 
@@ -75,6 +76,8 @@ class Adapter:
     IS_HARDWARE: ClassVar[bool] = True
     NEEDS: ClassVar[tuple[str, ...]] = ()
     """The adapters that it builds on. They are added if they are not chosen, and are polled before it."""
+    JOINS_IF_CONFIGURED: ClassVar[bool] = False
+    """Whether giving it settings chooses it too."""
     CLAIMS: ClassVar[tuple[str, ...]] = ()
     """Capability tags: what its author vouches for beyond names and shapes."""
 

@@ -1,23 +1,18 @@
 """A topic that the policy does not see, but that must stay alive, or keep a field within bounds."""
 
 import struct
-from operator import attrgetter
-from typing import Any
 
-import numpy as np
 from pydantic import field_validator, model_validator
 
 from srb.hardware.adapter import Adapter, Finding, RosName, Signals
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
-from srb.settings.errors import suggestion
 from srb.settings.model import Number, Positive, Settings, not_blank
 from srb.transport.bus import Bus
 from srb.transport.codec import decode
-from srb.transport.definitions import typestore
+from srb.transport.definitions import is_stamped, typestore
+from srb.transport.fields import Field
 from srb.transport.messages import decode_stamp
 from srb.transport.seam import Topic
-
-_NUMBERS = ("float", "int", "uint", "bool", "byte")
 
 
 class WatchSettings(Settings):
@@ -34,25 +29,12 @@ class WatchSettings(Settings):
 
     @model_validator(mode="after")
     def _names_a_number(self) -> "WatchSettings":
-        from rosbags.interfaces import Nodetype
-
-        definitions = typestore().fielddefs
-        if self.type not in definitions:
+        if self.type not in typestore().fielddefs:
             raise ValueError(f"'{self.type}' is not a standard message type, such as sensor_msgs/msg/Imu")
         if (self.field is None) != (self.min is None and self.max is None):
             raise ValueError("give a field together with min, max or both")
-        if self.field is None:
-            return self
-        kind: Any = (Nodetype.NAME, self.type)
-        for part in self.field.split("."):
-            fields = dict(definitions[kind[1]][1]) if kind[0] == Nodetype.NAME else {}
-            if part not in fields:
-                raise ValueError(f"{self.type} has no field '{self.field}'. {suggestion(part, fields)[:-1]}")
-            kind = fields[part]
-        if kind[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-            kind = kind[1][0]
-        if kind[0] != Nodetype.BASE or not kind[1][0].startswith(_NUMBERS):
-            raise ValueError(f"the field '{self.field}' is not a number or a list of numbers")
+        if self.field is not None:
+            Field(self.type, self.field).numbers()
         return self
 
 
@@ -64,7 +46,8 @@ class Watch(Adapter):
         super().__init__(settings)
         self.values: list[float] = []
         self._freshness = Freshness(settings.topic, settings.topic, settings.max_age_s)
-        self._stamped = typestore().fielddefs[settings.type][1][0][1][1] == "std_msgs/msg/Header"
+        self._stamped = is_stamped(settings.type)
+        self._fields = Field(settings.type, settings.field).numbers() if settings.field else []
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         self.topics = [Topic(self.settings.topic, self.settings.type, reliable=False)]
@@ -80,7 +63,7 @@ class Watch(Adapter):
         for data in self._reader.take() if self.inputs else ():
             try:
                 stamp = decode_stamp(data) if self._stamped else 0.0
-                values = self._read_field(data, self.settings.field) if self.settings.field else []
+                values = self._read_fields(data) if self._fields else []
             except (struct.error, ValueError):
                 self._freshness.complaint = "its messages are malformed"
                 continue
@@ -94,8 +77,6 @@ class Watch(Adapter):
         problem = "this optional topic is absent, so it is not watched"
         return [Finding("absent_optional", "warning", self.settings.topic, problem, "Start its publisher")]
 
-    def _read_field(self, data: bytes, field: str) -> list[float]:
-        values: list[float] = (
-            np.ravel(attrgetter(field)(decode(data, self.settings.type))).astype(float).tolist()
-        )
-        return values
+    def _read_fields(self, data: bytes) -> list[float]:
+        message = decode(data, self.settings.type)
+        return [float(value) for field in self._fields for value in field.read(message)]

@@ -37,11 +37,14 @@ class Fault(Exception):
         self.reason = reason
 
 
+def nearest(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name, known, n=1)
+    return f"Did you mean '{close[0]}'? " if close else ""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    nearest = get_close_matches(name, choices, n=1)
-    hint = f"Did you mean '{nearest[0]}'? " if nearest else ""
-    return f"{hint}Available: {', '.join(choices) or 'none'}."
+    return f"{nearest(name, choices)}Available: {', '.join(choices) or 'none'}."
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:

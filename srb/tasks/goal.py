@@ -12,10 +12,15 @@ BOUND_M = 0.45 * 32.0
 
 
 class Goal:
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._position = [0.0, 0.0]
-        self._yaw = 0.0
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        start: tuple[float, float, float] = (0.0, 0.0, 0.0),
+        area: tuple[tuple[float, float], ...] = ((-BOUND_M, BOUND_M),) * 2,
+    ) -> None:
+        """`start` is x, y and yaw; `area` the range of x and of y."""
+        self._rng, self._area = rng, area
+        *self._position, self._yaw = start
         # Three-dimensional: the part that points up or down slows the target.
         self._direction = [0.0, 0.0, 0.0]
         self._step_m = 0.0
@@ -37,10 +42,10 @@ class Goal:
         length = math.hypot(*turned)
         direction = self._direction = [part / length for part in turned]
         self._step_m = 0.8 * self._step_m + 0.2 * (0.005 + 0.005 * self._rng.random())
-        for axis in (0, 1):
+        for axis, (low, high) in enumerate(self._area):
             value = self._position[axis] + self._step_m * direction[axis]
-            if abs(value) > BOUND_M:
-                value = math.copysign(2 * BOUND_M, value) - value
+            if not low <= value <= high:
+                value = 2 * (low if value < low else high) - value
                 direction[axis] = -direction[axis]
             self._position[axis] = value
         self._yaw += 0.2 * math.remainder(math.atan2(direction[1], direction[0]) - self._yaw, math.tau)

@@ -74,10 +74,19 @@ class Bus:
         self.carriers[name] = "rclpy"
         return self._open_rclpy().call(name, type_name, timeout_s, request)
 
+    def ask(self, node: str, parameters: Sequence[str], timeout_s: float) -> list[Any]:
+        """Another node's parameters that are numbers, strings or lists of strings; None for any not told."""
+        response = self.call(f"{node}/get_parameters", _GET_PARAMETERS, timeout_s, names=list(parameters))
+        if not (response and response.values):
+            return [None] * len(parameters)
+        return [
+            value.double_value or value.string_value or list(value.string_array_value) or None
+            for value in response.values
+        ]
+
     def ask_names(self, node: str, parameter: str, timeout_s: float) -> list[str] | None:
-        """Another node's parameter that is a list of strings."""
-        response = self.call(f"{node}/get_parameters", _GET_PARAMETERS, timeout_s, names=[parameter])
-        return list(response.values[0].string_array_value) or None if response and response.values else None
+        (names,) = self.ask(node, [parameter], timeout_s)
+        return names if isinstance(names, list) else None
 
     def offer_names(self, node: str, parameter: str, names: Sequence[str]) -> None:
         """Answer `ask_names` as that node would, where there is rclpy to do it."""

@@ -23,6 +23,8 @@ class Topic:
     reliable: bool = True
     latched: bool = False
     depth: int = 1
+    definitions: tuple[tuple[str, str], ...] = ()
+    """The name and .msg text of each type in it that is not a standard one."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from srb.hardware.own_adapters import beside
 from srb.policies.artifact import Model, load_model
 from srb.recording.tally import SUCCESS, Tally
 from srb.runtime.episodes import Schedule
@@ -80,7 +81,7 @@ def make_plan(
     if spec.checkpoint == PLACEHOLDER:
         raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
     module = load_module(spec.task)
-    setup = options.setup(module, settings, spec.hardware)
+    setup = options.setup(module, settings, [beside(path.parent, name) for name in spec.hardware])
     model = load_model(spec.checkpoint, module.contract, None if choice.checkpoint else path.parent)
     if model.algo and spec.algo.lower() not in (PLACEHOLDER.lower(), model.algo):
         raise UserError(

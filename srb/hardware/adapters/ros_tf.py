@@ -10,7 +10,7 @@ from math import inf
 from pydantic import field_validator
 
 from srb.contract import Leaf
-from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, from_roll_pitch_yaw, relative
+from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, compose, from_roll_pitch_yaw, relative
 from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
 from srb.hardware.frames import FrameTree, Link, checked_pose, pose_along
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
@@ -71,6 +71,7 @@ class RosTf(Adapter):
         self._seen_by_policy = False
         self._moving_links: dict[tuple[str, str], list[Freshness]] = {}
         self._must_move: list[tuple[str, str]] = []
+        self._shown_target: tuple[str, Pose] | None = None
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         match = _LEAF.fullmatch(leaf.name)
@@ -112,6 +113,15 @@ class RosTf(Adapter):
             self._attach(parent, child, None).pose = pose
         self._update()
 
+    def show_target(self, base: str, pose: Pose) -> None:
+        """For another adapter: where the replay is to draw the target. No leaf depends on it."""
+        self._shown_target = (base, pose)
+
+    def feed(self, data: bytes, now: float) -> None:
+        """For another adapter: takes a TFMessage as if it had come on the topic."""
+        self._read_moving(self._layouts.of(data), data, now)
+        self._update()
+
     def connect(self, bus: Bus, signals: Signals) -> None:
         # Best effort matches every publisher, and a resent pose would be an old one.
         moving = Topic(self.settings.topic, TF_MESSAGE, reliable=False, depth=_QUEUE)
@@ -149,6 +159,8 @@ class RosTf(Adapter):
             poses = self.poses = {frame: pose_along(chain) for frame, chain in self._chains.items()}
             for pair in self._pairs:
                 self._pairs[pair] = relative(poses[pair[0]], poses[pair[1]])
+            if (shown := self._shown_target) and shown[0] in poses:
+                poses.setdefault("target", compose(poses[shown[0]], shown[1]))
 
     def findings(self) -> list[Finding]:
         topic, frame = self.settings.topic, self.settings.frame
@@ -171,6 +183,8 @@ class RosTf(Adapter):
         known = {name for link in self._tree.links.values() for name in (link.parent, link.child)}
         absent = second if frame(first) in known else first
         remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{absent}=FRAME"
+        if absent == "target":
+            remedy += ", or give hardware.ros_target an area, points or a topic"
         return [Finding("broken_tf", "error", topic, problem, remedy)]
 
     def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:

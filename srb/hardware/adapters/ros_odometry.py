@@ -1,0 +1,83 @@
+"""Reads a nav_msgs/Odometry topic."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from srb.contract import Contract, Leaf
+from srb.contract.geometry import Pose, yaw_of
+from srb.hardware.adapter import LeafReader, RosName
+from srb.hardware.frames import checked_pose
+from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
+from srb.hardware.stream import Stream, StreamAdapter, Unusable, require_finite
+from srb.settings.errors import UserError
+from srb.settings.model import Positive, Settings
+from srb.transport.messages import aligned, both_orders, decode_stamp, is_little_endian, string_span
+from srb.transport.seam import Topic
+from srb.transport.tf_message import encode_tf
+
+ODOMETRY = "nav_msgs/msg/Odometry"
+_NUMBERS = both_orders("7d288x6d288x")
+
+
+class OdometrySettings(Settings):
+    topic: RosName = "/odom"
+    max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
+    max_linear_m_s: Positive = 30.0
+    max_angular_rad_s: Positive = 30.0
+    """A faster sample is a glitch, such as an angle that wrapped before it was differenced."""
+    as_transform: bool = False
+    """Give its pose to ros_tf, for a robot that publishes no transform of it."""
+
+
+class _Sample(NamedTuple):
+    frames: tuple[str, str]
+    pose: Pose
+    linear: Sequence[float]
+    angular: Sequence[float]
+
+
+class RosOdometry(StreamAdapter):
+    NAME = "ros_odometry"
+    SETTINGS = OdometrySettings
+    settings: OdometrySettings
+
+    def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
+        topic = Topic(self.settings.topic, ODOMETRY, reliable=False)
+        self._odometry = Stream(topic, self._decode, self.settings.max_sample_age_s)
+        self.streams, self._tf = [self._odometry], others.get("ros_tf")
+        if self.settings.as_transform and not self._tf:
+            raise UserError("hardware.ros_odometry.as_transform needs ros_tf. Add it to the hardware list.")
+
+    def supply(self, leaf: Leaf) -> LeafReader | None:
+        stream = self._odometry
+        readers: dict[str, LeafReader] = {
+            "proprio/base_pose": lambda: (*stream.latest.pose[:2], yaw_of(stream.latest.pose)),
+            "proprio/base_velocity": lambda: (*stream.latest.linear[:2], stream.latest.angular[2]),
+            "proprio/base_lin_vel": lambda: stream.latest.linear,
+            "proprio/base_ang_vel": lambda: stream.latest.angular,
+        }
+        return readers.get(leaf.name) if leaf.shape == (3,) else None
+
+    def poll(self, now: float) -> bool:
+        changed = self._odometry.poll(now)
+        if changed and self._tf and self.settings.as_transform:
+            sample = self._odometry.latest
+            self._tf.feed(encode_tf(self._odometry.freshness.stamp, [(*sample.frames, sample.pose)]), now)
+        return changed
+
+    def _decode(self, data: bytes) -> tuple[float, _Sample]:
+        parent, parent_end = string_span(data, 12)
+        child, child_end = string_span(data, parent_end)
+        values = _NUMBERS[is_little_endian(data)].unpack_from(data, aligned(child_end, 8))
+        require_finite(*values)
+        pose, linear, angular = checked_pose(values[:7]), values[7:10], values[10:]
+        if pose is None:
+            raise Unusable("its quaternion is not of unit length")
+        speed, turn = math.hypot(*linear), math.hypot(*angular)
+        if speed > self.settings.max_linear_m_s or turn > self.settings.max_angular_rad_s:
+            raise Unusable(
+                f"{speed:.3g} m/s and {turn:.3g} rad/s are past max_linear_m_s or max_angular_rad_s"
+            )
+        frames = data[parent : parent_end - 1].decode(), data[child : child_end - 1].decode()
+        return decode_stamp(data), _Sample(frames, pose, linear, angular)

@@ -1,0 +1,101 @@
+"""Ties any topic to a leaf or to an action term, by the profile's word alone."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from srb.contract import ActionTerm, Contract, Leaf
+from srb.hardware.adapter import LeafReader, Output
+from srb.hardware.stream import StreamAdapter
+from srb.hardware.topic_mapping import InputTie, OutputTie, Reading, TypeName, Writing
+from srb.settings.errors import UserError, unknown
+from srb.settings.model import Settings
+from srb.transport.stop import StopMessage
+
+_STOPS = {"velocity": "zero", "effort": "zero", "position": "hold", "switch": "zero or hold"}
+
+
+class TopicSettings(Settings):
+    inputs: dict[str, InputTie] = Field(default_factory=dict)
+    """By leaf."""
+    outputs: dict[str, OutputTie] = Field(default_factory=dict)
+    """By action term."""
+    definitions: dict[TypeName, str] = Field(default_factory=dict)
+    """The .msg text of types that are neither standard nor installed."""
+
+    @model_validator(mode="after")
+    def _one_term_a_topic(self) -> "TopicSettings":
+        topics = [tie.topic for tie in self.outputs.values()]
+        if shared := [topic for topic in topics if topics.count(topic) > 1]:
+            raise ValueError(f"two outputs write to {shared[0]}, and each would undo the other's command")
+        return self
+
+
+@contextmanager
+def _explained(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UserError(f"hardware.ros_topic.{key}: {error}.") from None
+
+
+class RosTopic(StreamAdapter):
+    NAME = "ros_topic"
+    SETTINGS = TopicSettings
+    JOINS_IF_CONFIGURED = True
+    settings: TopicSettings
+
+    def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
+        leaves = [leaf.name for leaf in (*contract.observations, *contract.measurements)]
+        for name in self.settings.inputs.keys() - leaves:
+            raise unknown("leaf for hardware.ros_topic.inputs named", name, leaves)
+        for name in self.settings.outputs.keys() - contract.action_slices.keys():
+            raise unknown("action term for hardware.ros_topic.outputs named", name, contract.action_slices)
+        self.streams = []
+
+    def supply(self, leaf: Leaf) -> LeafReader | None:
+        if not (tie := self.settings.inputs.get(leaf.name)):
+            return None
+        with _explained(f"inputs.{leaf.name}"):
+            return self._read(tie, leaf.size, leaf if leaf.is_array else None)
+
+    def drive(self, term: ActionTerm) -> Output | None:
+        if not (tie := self.settings.outputs.get(term.name)):
+            return None
+        with _explained(f"outputs.{term.name}"):
+            return self._output(term, tie)
+
+    def _read(self, tie: InputTie, size: int, array: Leaf | None = None) -> LeafReader:
+        reading = Reading(tie, self.settings.definitions)
+        reading.fit(size)
+        self.streams.append(stream := reading.stream)
+        if array:
+            return lambda: stream.latest.reshape(array.shape).astype(array.dtype)
+        return lambda: stream.latest.tolist()
+
+    def _output(self, term: ActionTerm, tie: OutputTie) -> Output:
+        size, is_switch, holds = len(term.channels), term.kind == "switch", tie.stop == "hold"
+        if not is_switch and holds != (term.kind == "position"):
+            raise ValueError(f"that stop does not suit a {term.kind}; give stop: {_STOPS[term.kind]}")
+        if holds != bool(tie.measured):
+            raise ValueError("stop: hold and `measured`, the topic that says where it is now, go together")
+        writing = Writing(tie, self.settings.definitions)
+        writing.fit(size)
+
+        def levels(command: Sequence[float]) -> Sequence[float]:
+            return [float(value > 0.0) for value in command] if is_switch else command
+
+        for ends in zip(*term.ranges, strict=True):
+            extreme = [
+                at + scale * end for at, scale, end in zip(term.offsets, term.scale, ends, strict=True)
+            ]
+            writing.check_reach(levels(extreme), is_switch=is_switch)
+        stop = b"" if holds else writing.encode([0.0] * size, writing.stop_fields)
+        return Output(
+            term,
+            StopMessage(writing.topic, stop, writing.stamped),
+            lambda command: writing.encode(levels(command)),
+            measure=self._read(tie.measured, size) if tie.measured else None,
+        )
