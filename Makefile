@@ -10,7 +10,7 @@ SRB_ENV := build/srb-0.1.0
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb check bench bench-stop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb check bench bench-depth bench-stop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -33,6 +33,9 @@ check: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.loop
+
+bench-depth: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.depth
 
 bench-stop: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.stop

@@ -73,8 +73,8 @@ class MoveitGripper(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         if not self._joints:
             raise UserError(
-                f"{self.NAME} does not know the gripper. Under hardware.{self.NAME}, give gripper_joint_names, "
-                "open_gripper_joint_positions and closed_gripper_joint_positions."
+                f"{self.NAME} does not know the gripper. Under hardware.{self.NAME}, give "
+                "gripper_joint_names, open_gripper_joint_positions and closed_gripper_joint_positions."
             )
 
     def _opening(self) -> list[float]:

@@ -111,8 +111,8 @@ class MoveitServo(Adapter):
             response = bus.call(name, type_name, ASKING_S, **request)
             if not (response and response.success):
                 raise UserError(
-                    f"{name} {'refused' if response else 'did not answer'}. Check hardware.{self.NAME}.node and "
-                    f".release, and source a ROS 2 that has {type_name.partition('/')[0]}; "
+                    f"{name} {'refused' if response else 'did not answer'}. Check hardware.{self.NAME}.node "
+                    f"and .release, and source a ROS 2 that has {type_name.partition('/')[0]}; "
                     f"or start Servo yourself and give hardware.{self.NAME}.start=false."
                 )
         self._full_scale = full_scale
@@ -120,7 +120,7 @@ class MoveitServo(Adapter):
     def _ask_full_scale(self, bus: Bus, term: ActionTerm) -> Sequence[float]:
         """The speed that a command of 1 gives, in each channel."""
         given, key = self.settings, f"hardware.{self.NAME}"
-        stated = (given.command_in_type, given.linear_scale, given.rotational_scale)
+        stated: tuple[Any, ...] = (given.command_in_type, given.linear_scale, given.rotational_scale)
         told = bus.ask(given.node, [f"moveit_servo.{name}" for name in _UNITS], ASKING_S)
         for name, ours, theirs in zip(_UNITS, stated, told, strict=True):
             if ours and theirs and ours != theirs:

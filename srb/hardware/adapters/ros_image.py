@@ -95,7 +95,7 @@ class RosImage(StreamAdapter):
         if not grey and channels != (given := 3 * len(cameras) - 2 * depths):
             raise UserError(
                 f"{leaf.name} has the shape {leaf.shape}, as height, width and channels, but the cameras "
-                f"({', '.join(cameras)}) give {given} channels. List the policy's in hardware.ros_image.topics."
+                f"({', '.join(cameras)}) give {given} channels. List them in hardware.ros_image.topics."
             )
         if depths and leaf.dtype == "uint8":
             raise UserError(

@@ -71,7 +71,7 @@ class RosKortexJointVel(Adapter):
             return term.end_stops
         if sorted(joints) != list(gen3.JOINTS):
             raise UserError(
-                f"The joints {', '.join(joints)} are not those of a Gen3 with seven, so their range is unknown. "
+                f"The joints {', '.join(joints)} are not a seven-joint Gen3's, so their range is unknown. "
                 f"Give it as hardware.{self.NAME}.end_stops.JOINT=[LOW, HIGH]."
             )
         return [_GEN3_STOPS.get(joint, endless) for joint in joints]

@@ -117,7 +117,7 @@ class RosTarget(StreamAdapter):
         area, (x, y, _) = self.settings.area, _flat(self._robot())
         if self._goals and self._wants_goal:
             problem = "the robot will stand still until a goal comes, in each episode"
-            remedy = f"Send one with RViz's 2D Goal Pose, with {self._tf.settings.frame('world')} as its fixed frame"
+            remedy = f"Send one with RViz's 2D Goal Pose, in the frame {self._tf.settings.frame('world')}"
             return [Finding("no_goal", "warning", self._goals.topic.name, problem, remedy)]
         if area and self.settings.origin == "world" and self._tf.poses and area.nearest(x, y) != (x, y):
             problem = f"the robot is at [{x:.2f}, {y:.2f}], outside the target's area"
