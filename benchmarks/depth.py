@@ -5,13 +5,14 @@ The cameras and the base are a process on rclpy. The loop is the product's own c
 
 import argparse
 import math
+import subprocess
 import sys
 import time
 from contextlib import closing, suppress
 
 import numpy as np
 
-from benchmarks.harness import Child, loopback_environment, machine, markdown_table
+from benchmarks.harness import ROOT, Child, loopback_environment, machine, markdown_table, with_tf2_msgs
 from srb.contract import Contract, Leaf
 from srb.hardware.adapters.ros_depth_heightmap import CAMERA_INFO, HEIGHTS, MASK
 from srb.hardware.profile import load_profile
@@ -19,9 +20,8 @@ from srb.runtime.pacer import Pacer
 from srb.runtime.robot import Robot
 from srb.runtime.session import session
 from srb.runtime.setup import Setup
-from srb.settings.errors import Fault, UserError
 from srb.tasks.waypoint import rover_drive
-from srb.transport.bus import Bus
+from srb.transport.bus import TRANSPORTS, Bus
 from srb.transport.codec import encode
 from srb.transport.image_message import IMAGE
 from srb.transport.messages import TWIST, restamp
@@ -111,23 +111,30 @@ def measure(transport: str, with_cameras: bool, seconds: float) -> tuple[str, ..
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=10.0, help="of each run")
+    parser.add_argument("--seconds", type=float, default=6.0, help="of each run")
     parser.add_argument("--encoding", choices=("16UC1", "32FC1"), default="16UC1")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
+    parser.add_argument("--loop", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.serve:
         return serve_cameras(given.serve, given.encoding)
-    rows = []
-    for carrier, transport in (("rclpy", "auto"), ("cyclone", "cyclone")):  # rclpy may lack tf2_msgs.
+    if given.loop:
+        return print(*measure(given.loop[0], given.loop[1] != NO_CAMERAS, given.seconds), sep="\n")
+    rows, ourselves = [], [sys.executable, "-m", "benchmarks.depth", *sys.argv[1:]]
+    for transport in TRANSPORTS:
         for qos in (NO_CAMERAS, "reliable", "best effort"):
-            command = [sys.executable, "-m", "benchmarks.depth", "--serve", qos, "--encoding", given.encoding]
-            with loopback_environment() as env, Child(command, env):
-                try:
-                    figures = measure(transport, qos != NO_CAMERAS, given.seconds)
-                except (Fault, UserError) as error:
-                    figures = ("failed",) * len(FIGURES)
-                    print(f"{carrier}, {qos}: {error}", file=sys.stderr)
-            rows.append({"Images by": carrier, "Cameras": qos, **dict(zip(FIGURES, figures, strict=True))})
+            with loopback_environment() as env, Child([*ourselves, "--serve", qos], env):
+                loop = subprocess.run(
+                    [*ourselves, "--loop", transport, qos],
+                    env=with_tf2_msgs(env),
+                    cwd=ROOT,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            figures = (
+                ["failed"] * len(FIGURES) if loop.returncode else loop.stdout.splitlines()[-len(FIGURES) :]
+            )
+            rows.append({"Transport": transport, "Cameras": qos, **dict(zip(FIGURES, figures, strict=True))})
     print(f"{machine()}; {given.encoding}\n\n{markdown_table(rows)}")
 
 

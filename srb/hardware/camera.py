@@ -7,9 +7,7 @@ import numpy as np
 
 from srb.contract.inputs import Array
 from srb.hardware.stream import Stream, Unusable
-from srb.transport.bus import Bus
 from srb.transport.image_message import IMAGE, Image, decode_image
-from srb.transport.matching_reader import MatchingReader
 from srb.transport.seam import Topic
 
 T = TypeVar("T")
@@ -23,10 +21,7 @@ class ImageStream(Stream[T]):
             image = decode_image(data)
             return image.stamp, convert(image)
 
-        super().__init__(Topic(name, IMAGE, reliable=False), decode, max_age_s)
-
-    def connect(self, bus: Bus) -> None:
-        self.reader = MatchingReader(bus.transport(self.topic), self.topic)
+        super().__init__(Topic(name, IMAGE, reliable=False, large=True), decode, max_age_s)
 
 
 def depth_m(image: Image, rows: Array, columns: Array) -> Array:

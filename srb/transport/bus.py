@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from srb.settings.errors import UserError, require, unknown
+from srb.transport.matching_reader import MatchingReader
 from srb.transport.network import Network
 from srb.transport.seam import Endpoint, Reader, Topic, Transport, Writer
 
@@ -16,10 +17,21 @@ if TYPE_CHECKING:
 TRANSPORTS = ("auto", "rclpy", "cyclone")
 _GET_PARAMETERS = "rcl_interfaces/srv/GetParameters"
 _DDS_MIDDLEWARES = ("fastrtps", "fastdds", "cyclonedds", "connext", "gurumdds")
+_FASTDDS_SET_UP = (
+    "ROS_DISCOVERY_SERVER",
+    "ROS2_EASY_MODE",
+    "ROS_SECURITY_ENABLE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+)
 
 
 class Bus:
-    """rclpy carries services and every topic whose message package is installed; Cyclone DDS the rest."""
+    """rclpy carries services and every topic whose message package is installed; Cyclone DDS the rest.
+
+    Where it can, Cyclone DDS reads images too.
+    """
 
     def __init__(
         self, node_name: str, choice: str = "auto", interface: str | None = None, shared_memory: bool = True
@@ -37,7 +49,8 @@ class Bus:
         self._cyclone: Transport | None = None
 
     def reader(self, topic: Topic) -> Reader:
-        return self.transport(topic).reader(topic)
+        transport = self.transport(topic)
+        return MatchingReader(transport, topic) if topic.large else transport.reader(topic)
 
     def writer(self, topic: Topic) -> Writer:
         return self.transport(topic).writer(topic)
@@ -102,7 +115,8 @@ class Bus:
 
     def transport(self, topic: Topic) -> Transport:
         package = topic.type.partition("/")[0]
-        transport = self._open_rclpy() if self._rclpy_has(package) else self._open_cyclone(topic, package)
+        by_rclpy = self._rclpy_has(package) and not (topic.large and self._cyclone_may_stand_in())
+        transport = self._open_rclpy() if by_rclpy else self._open_cyclone(topic, package)
         self.carriers[topic.name] = transport.name
         return transport
 
@@ -124,6 +138,14 @@ class Bus:
                     "Unset it, install that middleware, or pass --transport cyclone."
                 ) from None
         return True
+
+    def _cyclone_may_stand_in(self) -> bool:
+        """Fast DDS as it comes drops large messages in shared memory. Cyclone DDS reads them over UDP."""
+        if self.choice != "auto" or not find_spec("cyclonedds") or any(map(os.environ.get, _FASTDDS_SET_UP)):
+            return False
+        from srb.transport.rclpy_transport import RclpyTransport
+
+        return "fast" in RclpyTransport.middleware()
 
     def _open_rclpy(self) -> "RclpyTransport":
         from srb.transport.rclpy_transport import RclpyTransport

@@ -55,11 +55,13 @@ def configuration(network: Network, interface: str | None) -> str:
             "<ParticipantIndex>auto</ParticipantIndex><MaxAutoParticipantIndex>32</MaxAutoParticipantIndex>"
             f"<Peers>{addresses}</Peers>"
         )
+    # Room for a burst of images, as far as the kernel allows.
+    buffer = "" if users else '<Internal><SocketReceiveBufferSize max="8MB"/></Internal>'
     ours = (
         f"<CycloneDDS><Domain><General>{general}</General><Discovery>{discovery}</Discovery>"
         # Fast DDS, vendor 1.15, describes types in a way that never matches Cyclone's.
         "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
-        "</Domain></CycloneDDS>"
+        f"{buffer}</Domain></CycloneDDS>"
     )
     return f"{users},{ours}" if users else ours
 

@@ -23,6 +23,8 @@ class Topic:
     reliable: bool = True
     latched: bool = False
     depth: int = 1
+    large: bool = False
+    """Whether a message takes many packets, as an image does."""
     definitions: tuple[tuple[str, str], ...] = ()
     """The name and .msg text of each type in it that is not a standard one."""
 
