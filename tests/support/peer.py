@@ -5,10 +5,10 @@ rosbags makes and reads, so our codecs are never on both ends.
 """
 
 import os
-import struct
 import subprocess
 import sys
 import time
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
@@ -28,6 +28,17 @@ class Peer:
     def publish(self, topic, message, *, rate_hz=100.0, clock_offset_s=0.0, **qos):
         """Repeats at `rate_hz`, with each `ros.NOW` stamp filled in. Rate 0 sends once; None never."""
         self._ask("publish", topic, message.__msgtype__, ros.serialize(message), rate_hz, clock_offset_s, qos)
+
+    def garble(self, topic, data):
+        """Repeats these bytes in place of what it published on the topic."""
+        self._ask("publish", topic, None, data, 100.0, 0.0, {})
+
+    def pose_as(self, node, parameters, services):
+        """A second node, with these parameters and with Trigger services that note their calls."""
+        self._ask("pose_as", node, parameters, services)
+
+    def calls(self):
+        return self._ask("calls")
 
     def silence(self, topic):
         self._ask("silence", topic)
@@ -112,6 +123,21 @@ class Rclpy:
         self._executor.spin_until_future_complete(future, 30)
         return future.result().success
 
+    def pose_as(self, name, parameters, services, calls):
+        from std_srvs.srv import Trigger
+
+        def answer(service, _, response):
+            calls.append(service)
+            response.success = True
+            return response
+
+        node = self._rclpy.create_node(name)
+        node.declare_parameters("", list(parameters.items()))
+        for service in services:
+            node.create_service(Trigger, f"~/{service}", partial(answer, service))
+        self._executor.add_node(node)
+        self._posed = node  # The executor holds it only weakly.
+
     def spin(self):
         self._executor.spin_once(0.002)
 
@@ -131,7 +157,13 @@ class Rclpy:
 class Server:
     def __init__(self, node):
         self._node, self._writers, self._streams, self._inboxes = node, {}, {}, {}
-        self.publishers = node.publishers
+        self.publishers, self._calls = node.publishers, []
+
+    def pose_as(self, *description):
+        self._node.pose_as(*description, self._calls)
+
+    def calls(self):
+        return self._calls
 
     def publish(self, topic, type_name, data, rate_hz, offset_s, qos):
         if topic not in self._writers:
@@ -156,8 +188,8 @@ class Server:
         for topic, stream in list(self._streams.items()):
             data, rate_hz, offset_s, due = stream
             if time.monotonic() >= due:
-                stamp = struct.pack("<iI", *divmod(time.time_ns() + round(offset_s * 1e9), 10**9))
-                self._writers[topic](data.replace(struct.pack("<iI", *ros.NOW), stamp))
+                stamp = divmod(time.time_ns() + round(offset_s * 1e9), 10**9)
+                self._writers[topic](ros.stamped(data, stamp))
                 stream[3] = time.monotonic() + 1 / rate_hz if rate_hz else float("inf")
 
 

@@ -1,11 +1,16 @@
 """Standard messages, made and read by rosbags."""
 
 import math
+import struct
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from srb.transport.codec import encode
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
+SERVO_STATUS = (("moveit_msgs/msg/ServoStatus", "int8 code\nstring message"),)
+STORE.register(get_types_from_msg(*reversed(SERVO_STATUS[0])))
 NOW = (1_234_567_890, 987_654_321)
 """A stamp that the peer replaces with the time of sending."""
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
@@ -71,3 +76,49 @@ def imu(orientation=(0, 0, 0, 1), rate=(0, 0, 0), force=(0, 0, 9.81), frame="imu
 
 def temperature(celsius, stamp=NOW):
     return make("sensor_msgs/Temperature", header(stamp=stamp), celsius, 0.0)
+
+
+def build(type_name, frame=None, stamp=NOW, **fields):
+    """Fields nest as dictionaries, and those left out are zero. With a `frame`, it has a header."""
+    type_name = type_name.replace("/", "/msg/")
+    if frame is not None:
+        fields["header"] = {"frame_id": frame, "stamp": dict(zip(("sec", "nanosec"), stamp, strict=True))}
+    return deserialize(encode(type_name, fields), type_name)
+
+
+def _xyz(values):
+    return dict(zip("xyzw", values, strict=False))
+
+
+def _pose(pose):
+    return {"position": _xyz(pose[:3]), "orientation": _xyz(pose[3:])}
+
+
+def goal(pose, frame="world"):
+    return build("geometry_msgs/PoseStamped", frame, pose=_pose(pose))
+
+
+def odometry(pose, linear=(0, 0, 0), angular=(0, 0, 0), stamp=NOW):
+    speeds = {"twist": {"linear": _xyz(linear), "angular": _xyz(angular)}}
+    return build("nav_msgs/Odometry", "odom", stamp, child_frame_id="base", pose={"pose": _pose(pose)}, twist=speeds)
+
+
+def joints(stamp=NOW, **positions):
+    return build("sensor_msgs/JointState", "", stamp, name=list(positions), position=list(positions.values()))
+
+
+def image(pixels, encoding, frame="", stamp=NOW, padding=0):
+    rows = np.pad(np.ascontiguousarray(pixels).view("u1").reshape(len(pixels), -1), ((0, 0), (0, padding)))
+    shape = {"height": pixels.shape[0], "width": pixels.shape[1], "step": rows.shape[1]}
+    order = int(pixels.dtype.byteorder == ">")
+    return build("sensor_msgs/Image", frame, stamp, encoding=encoding, is_bigendian=order, data=rows.ravel(), **shape)
+
+
+def camera_info(height, width, focal):
+    lens = [focal, 0, (width - 1) / 2, 0, focal, (height - 1) / 2, 0, 0, 1]
+    return build("sensor_msgs/CameraInfo", "", height=height, width=width, k=lens)
+
+
+def stamped(data, stamp):
+    """Puts `stamp` in the place of each NOW."""
+    return data.replace(struct.pack("<iI", *NOW), struct.pack("<iI", *stamp))

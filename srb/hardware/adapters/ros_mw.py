@@ -1,6 +1,7 @@
 """Lets other nodes reward, end, pause and resume an episode."""
 
 import math
+import struct
 from functools import partial
 
 from srb.hardware.adapter import Adapter, Finding, RosName, Signals
@@ -46,7 +47,10 @@ class RosMiddleware(Adapter):
                 return False
             self._look_at = None if self._rewards.matched() else now + LOOK_EVERY_S
         for data in self._rewards.take():
-            reward = decode_float32(data)
+            try:
+                reward = decode_float32(data)
+            except struct.error:
+                continue
             if not math.isfinite(reward):
                 raise Fault("hardware_event", f"The reward on {self.settings.reward_topic} is {reward}.")
             self._signals.reward = reward

@@ -1,0 +1,158 @@
+"""What holds for every adapter."""
+
+import random
+import re
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from srb.hardware.profile import load_profile
+from srb.hardware.registry import adapter_class, adapter_names, make_adapters
+from srb.runtime.robot import Robot
+from srb.runtime.session import session
+from srb.runtime.setup import Setup
+from srb.settings.errors import Fault
+from srb.transport.seam import Topic
+from tests.support import ros
+from tests.support.adapter_cases import CASES
+from tests.support.bench import Bench, contract_of
+from tests.support.peer import ROOT
+from tests.support.run import until
+
+PATIENCE_S = 20
+ON_THE_WIRE = sorted(set(adapter_names()) - {"dummy"})
+
+
+@pytest.fixture(autouse=True)
+def _target_map(_alone):
+    np.save("ones.npy", np.ones((4, 4)))
+
+
+def patient_profile(name, case):
+    hardware = {
+        adapter.NAME: {key: PATIENCE_S for key in adapter.SETTINGS.model_fields if key.endswith("_age_s")}
+        for adapter in make_adapters([name], {})
+    }
+    hardware[name] |= case.settings
+    safety = dict.fromkeys(("guard_silence_s", "hold_age_s", "connect_timeout_s"), PATIENCE_S)
+    return load_profile({"hardware": hardware, "safety": safety})
+
+
+def sees_the_robot(case, rig):
+    values, arrays, slices = rig.observation(), rig.arrays(), case.contract.observation_slices
+    seen = {name: arrays[name] if name in arrays else values[slices[name]] for name in case.sees}
+    return all(np.allclose(seen[name], value, atol=1e-5) for name, value in case.sees.items())
+
+
+class Trial:
+    """One adapter in the real cycle, armed and guarded, with its robot in a peer process."""
+
+    def __init__(self, case, peer, cycle):
+        self.case, self.peer, self.cycle, self.rig = case, peer, cycle, cycle.robot.rig
+        self.term = case.contract.actions[0]
+
+    def levels(self):
+        return [self.case.level(message) for message in self.peer.received(self.case.commands[0])]
+
+    def step(self):
+        self.cycle.step([1.0] * len(self.term.channels))
+
+    def move(self):
+        """Returns the episode's first command."""
+        self.cycle.begin()
+        assert sees_the_robot(self.case, self.rig)
+        self.step()
+        self.cycle.score()
+        first = self.cycle.last["sent"]
+        until(lambda: self.step() or self.levels()[-1] > self.case.rest)
+        return first
+
+    def assert_stopped(self):
+        self.cycle.score()
+        if self.term.kind in ("position", "switch"):  # The last command stays in force.
+            last = ros.deserialize(self.rig.outputs[0].encode(self.cycle.last["sent"]), self.case.commands[1])
+            until(lambda: self.levels()[-1] == self.case.level(last))
+        else:
+            until(lambda: self.levels()[-1] == self.case.rest)
+
+    def garble(self, topic, data):
+        probe = self.cycle.robot.bus.reader(Topic(topic, self.case.sends[topic].__msgtype__, False, depth=100))
+        self.peer.garble(topic, data)
+        heard = []
+        until(lambda: heard.extend(probe.take()) or sum(len(one) - len(data) in range(4) for one in heard) > 2)
+        self.cycle.rest_until(iter((False, False, True)).__next__)
+        probe.close()
+
+
+@pytest.mark.parametrize("name", ON_THE_WIRE)
+def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
+    case, peer = CASES[name], peers()
+    peer.subscribe(*case.commands)
+    for topic, message in case.sends.items():
+        peer.publish(topic, message)
+    robot = Robot(Setup("contract", case.contract, case.hardware(name), patient_profile(name, case), "cyclone"))
+    with session(robot, arm=True) as cycle:
+        trial = Trial(case, peer, cycle)
+        assert until(trial.levels) == pytest.approx([case.rest] * len(trial.levels())), "arming moves nothing"
+        until(lambda: cycle.begin() or sees_the_robot(case, robot.rig))
+
+        first = trial.move()
+        cycle.end("reset")
+        trial.assert_stopped()
+
+        for topic, message in case.sends.items():
+            trial.garble(topic, ros.serialize(message)[:4])
+            if topic in case.unusable:
+                trial.garble(topic, ros.serialize(case.unusable[topic]))
+            assert sees_the_robot(case, robot.rig)
+            peer.publish(topic, message)
+
+        assert trial.move() == first, "a reset forgets the episode before"
+
+        assert {one.fault_age_s for one in robot.rig.inputs} == ({PATIENCE_S} if case.ages else set())
+        if case.ages:
+            peer.silence(silent := next(iter(case.sends)))
+            for one in robot.rig.inputs:
+                if one.topic == silent:
+                    one.hold_age_s, one.fault_age_s = 0.05, 0.1
+            with pytest.raises(Fault, match=silent) as fault:
+                until(trial.step)
+            assert fault.value.reason == "sensor_stale"
+            trial.assert_stopped()
+
+
+@pytest.mark.parametrize("name", [name for name in ON_THE_WIRE if name not in CASES or CASES[name].sends])
+def test_no_damage_to_a_message_crashes_it_or_gives_the_policy_a_nan(name):
+    case, rng = CASES[name], random.Random(0)
+    bench = Bench(case.contract, case.hardware(name), **{name: case.settings})
+    bench.tick(case.sends)
+    bench.rig.begin_episode()
+    assert sees_the_robot(case, bench.rig)
+    for topic, message in case.sends.items():
+        whole = ros.serialize(message)
+        places = range(min(len(whole), 200))
+        cut = [whole[:place] for place in places]
+        changed = [whole[:place] + rng.choice((b"\0", b"\xff", b"\x7f")) + whole[place + 1 :] for place in places]
+        for data in cut + changed:
+            bench.now += 0.02
+            bench.send(topic, message, data)
+            with suppress(Fault):
+                bench.rig.poll(bench.now)
+            assert not any(np.isnan(one).any() for one in (bench.rig.observation(), *bench.rig.arrays().values()))
+
+
+def test_dummy_opens_nothing_and_is_no_evidence():
+    contract = contract_of({"state/any": 3, "pixels": (4, 4, 3)})
+    robot = Robot(Setup("contract", contract, ["dummy"]))
+    with session(robot, arm=True) as cycle:
+        cycle.begin()
+        cycle.step([1.0, 1.0])
+    assert (len(cycle.observation), cycle.arrays["pixels"].shape) == (3, (4, 4, 3))
+    assert (robot.bus.carriers, robot.not_hardware()) == ({}, ["the dummy adapter"])
+
+
+@pytest.mark.parametrize("name", adapter_names())
+def test_the_manual_has_it_with_every_setting(name):
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "adapters.md").read_text()))
+    assert {name, *adapter_class(name).SETTINGS.model_fields} <= words
