@@ -8,10 +8,10 @@ from typing import Any
 
 from srb.runtime.modules import MODULE_FORMAT
 from srb.settings.shipped import render
-from srb.sim.waypoint_env import WaypointEnv
+from srb.sim.env import SimEnv
 
 
-def render_module(env: WaypointEnv, overrides: Sequence[str], hardware: Sequence[str]) -> str:
+def render_module(env: SimEnv, overrides: Sequence[str], hardware: Sequence[str]) -> str:
     mapping = env.contract.command_mapping
     return render(
         "module.py.j2",

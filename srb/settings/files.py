@@ -1,6 +1,7 @@
 """Reading the YAML and JSON that users write, and writing files whole."""
 
 import fcntl
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -72,6 +73,10 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def sha256_of(path: Path) -> str:
+    return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
 def read_yaml(path: Path) -> Any:

@@ -13,7 +13,8 @@ from srb.hardware.profile import Profile
 from srb.runtime.pacer import Pacer
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
-from srb.sim.twin import TICK_S, Twin, TwinSettings
+from srb.sim.twin import TICK_S, Twin
+from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
 
 _MOST_CATCH_UP_TICKS = 50
@@ -33,7 +34,9 @@ def ticks(twin: Twin) -> Iterator[None]:
 
 
 @contextmanager
-def child_twin(settings: TwinSettings, profile: Profile, transport: str) -> Iterator[Callable[[int], None]]:
+def child_twin(
+    task: str, settings: TwinSettings, profile: Profile, transport: str
+) -> Iterator[Callable[[int], None]]:
     """Yields a function that stages the scene for a seed. The child ends when its input closes."""
     with start_child(__name__) as process:
 
@@ -47,7 +50,7 @@ def child_twin(settings: TwinSettings, profile: Profile, transport: str) -> Iter
 
         try:
             try:
-                ask((settings, profile, transport))
+                ask((task, settings, profile, transport))
             except Fault:
                 raise UserError("The twin did not start; its error is above.") from None
             yield ask
@@ -62,7 +65,7 @@ def child_twin(settings: TwinSettings, profile: Profile, transport: str) -> Iter
 def main() -> None:
     answers = os.dup(1)
     os.dup2(2, 1)
-    settings, profile, transport = pickle.load(sys.stdin.buffer)
+    task, settings, profile, transport = pickle.load(sys.stdin.buffer)
     seeds: SimpleQueue[int | None] = SimpleQueue()
 
     def listen() -> None:
@@ -73,7 +76,7 @@ def main() -> None:
 
     try:
         with closing(Bus("twin", transport)) as bus, suppress(BrokenPipeError):
-            twin = Twin(bus, settings, profile)
+            twin = Twin(bus, settings, profile, task)
             threading.Thread(target=listen, daemon=True).start()
             os.write(answers, b".")
             for _ in ticks(twin):
@@ -81,6 +84,7 @@ def main() -> None:
                     if (seed := seeds.get()) is None:
                         return
                     twin.stage(seed)
+                    twin.publish()
                     os.write(answers, b".")
     except UserError as error:
         sys.exit(f"Twin: {error}")

@@ -57,7 +57,7 @@ def simulate_ghost(
     from srb.sim.rollout import Start, simulate
 
     env = make_sim_env(header["task"], header["env_settings"] | SIM_ENVS[header["task"]].undisturbed)
-    model = load_model(checkpoint or header["spec"]["checkpoint"], env.contract)
+    model = load_model(checkpoint or header["spec"]["checkpoint"], env.task, env.contract)
     if model.sha256 != header["policy_sha256"]:
         raise UserError(f"{model.path} is not the policy that the run had.")
     starts = (Start(ep, float(track.t[-1]), ep, {"track": track}) for ep, track in posed.items())

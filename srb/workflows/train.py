@@ -8,7 +8,7 @@ from pathlib import Path
 from srb.learning.settings import PpoSettings
 from srb.policies.artifact import WEIGHTS, write_manifest
 from srb.recording.folders import new_run_folder, versions
-from srb.settings.errors import require, unknown
+from srb.settings.errors import UserError, require, unknown
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import make_sim_env
@@ -35,6 +35,10 @@ def train(
     settings = parse_overrides(overrides, ("env", "agent"))
     env_settings = {"episode_length_s": TRAINING_EPISODE_S} | settings["env"]
     env = make_sim_env(env_id, env_settings)
+    if maps := [leaf.name for leaf in env.contract.observations if leaf.is_array]:
+        raise UserError(
+            f"{algo} is trained on a plain vector here, and {env.task} also has {', '.join(maps)}."
+        )
     agent = parse(PpoSettings, settings["agent"], algo, "agent")
     for module in ("stable_baselines3", "onnxscript", "mujoco"):
         require(module, "train", "Training")

@@ -9,9 +9,9 @@ from srb.runtime.signals import interruptible
 from srb.settings.errors import require_positive
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
-from srb.sim.registry import make_sim_env
-from srb.sim.twin import Twin, TwinSettings
+from srb.sim.twin import Twin, require_twin
 from srb.sim.twin_process import ticks
+from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
 from srb.transport.isolation import isolated
 
@@ -29,12 +29,12 @@ def serve_twin(
     """`on_ready` gets the environment variables with which to join the twin, and its topics."""
     settings = parse_overrides(overrides, ("twin", "hardware"))
     faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
-    make_sim_env(env_id, {})
+    require_twin(task := env_id.rpartition("/")[2])
     require_positive("--duration", duration_s)
     robot = load_profile(profile, settings)
     with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
-        twin = Twin(bus, faults, robot)
-        on_ready(network, twin.topics)
+        twin = Twin(bus, faults, robot, task)
+        on_ready(network, twin.wire.topics)
         for _ in ticks(twin):
-            if duration_s and twin.time_s >= duration_s:
+            if duration_s and twin.wire.time_s >= duration_s:
                 return

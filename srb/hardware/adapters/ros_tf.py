@@ -69,9 +69,9 @@ class RosTf(Adapter):
         self._chains: dict[str, list[Link]] = {}
         self._reshaped = True
         self._seen_by_policy = False
+        self._shown_target: tuple[str, Pose] | None = None
         self._moving_links: dict[tuple[str, str], list[Freshness]] = {}
         self._must_move: list[tuple[str, str]] = []
-        self._shown_target: tuple[str, Pose] | None = None
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         match = _LEAF.fullmatch(leaf.name)
