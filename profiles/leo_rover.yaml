@@ -1,7 +1,8 @@
-# A Leo Rover with its stock software. Something else must publish the `target` frame.
+# A Leo Rover with its stock software.
 hardware:
   ros_cmd_vel: {topic: /cmd_vel}
   ros_imu: {topic_name: /imu/data}
+  ros_odometry: {topic: /merged_odom}
   ros_tf:
     frames: {world: odom, robot: base_footprint}
 safety:

@@ -76,6 +76,8 @@ class Adapter:
     IS_HARDWARE: ClassVar[bool] = True
     NEEDS: ClassVar[tuple[str, ...]] = ()
     """The adapters that it builds on. They are added if they are not chosen, and are polled before it."""
+    JOINS_IF_CONFIGURED: ClassVar[bool] = False
+    """Whether giving it settings chooses it too."""
     CLAIMS: ClassVar[tuple[str, ...]] = ()
     """Capability tags: what its author vouches for beyond names and shapes."""
 

@@ -1,13 +1,14 @@
 """A robot's profile: its adapters' settings and its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from srb.hardware.adapter import RosName
-from srb.hardware.registry import adapter_settings
+from srb.hardware.adapter import Adapter, RosName
+from srb.hardware.own_adapters import beside
+from srb.hardware.registry import adapter_class, adapter_settings, name_of
 from srb.hardware.watch import WatchSettings
 from srb.settings.files import read_yaml
 from srb.settings.model import NonNegative, Number, Positive, Settings, not_blank, parse
@@ -71,25 +72,37 @@ class SafetySettings(Settings):
 class Profile(Settings):
     format_version: Literal[1] = 1
     network_interface: str | None = None
+    adapters: tuple[str, ...] = ()
+    """Added to those that the module, the spec or --hardware chooses."""
     hardware: dict[str, dict[str, Any]] = Field(default_factory=dict)
     safety: SafetySettings = Field(default_factory=SafetySettings)
 
 
 def load_profile(
-    name: str | Path | dict[str, Any] | None = None, overrides: Mapping[str, Any] | None = None
+    name: str | Path | dict[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    chosen: Sequence[str | Adapter] = (),
 ) -> Profile:
-    """A profile by name, as data, or the defaults, under the `hardware.*` and `safety.*` of `overrides`."""
+    """A profile by name, as data, or the defaults, under the `hardware.*` and `safety.*` of `overrides`.
+
+    It may hold settings for the user's own adapters among `chosen`.
+    """
     data = name if isinstance(name, dict) else {}
     if isinstance(name, str | Path):
         path = find_yaml("profile", name)
         data = read_yaml(path)
-        _checked(data, str(path))  # Alone first, so that an error names the file that it is in.
+        if adapters := parse(Profile, data, str(path)).adapters:
+            data["adapters"] = [beside(path.parent, adapter) for adapter in adapters]
+        _checked(data, str(path), chosen)  # Alone first, so that an error names the file that it is in.
     changes = {group: value for group, value in (overrides or {}).items() if group in PROFILE_GROUPS}
-    return _checked(merge(data, changes), "Overrides")
+    return _checked(merge(data, changes), "Overrides", chosen)
 
 
-def _checked(data: Any, source: str) -> Profile:
+def _checked(data: Any, source: str, chosen: Sequence[str | Adapter]) -> Profile:
     profile = parse(Profile, data, source)
+    for adapter in profile.adapters:
+        adapter_class(adapter)
+    by_name = {name_of(item): item for item in (*profile.adapters, *chosen) if isinstance(item, str)}
     for adapter in profile.hardware:
-        adapter_settings(adapter, profile.hardware, source)
+        adapter_settings(by_name.get(adapter, adapter), profile.hardware, source)
     return profile

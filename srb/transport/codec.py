@@ -30,6 +30,13 @@ def encode(type_name: str, fields: Mapping[str, Any]) -> bytes:
     return bytes(typestore().serialize_cdr(_message(type_name, fields), type_name, little_endian=True))
 
 
+def dtype_of(kind: Any) -> str | None:
+    """NumPy's name for a field's type, or `string`. None for a message or a list."""
+    if kind[0].name != "BASE":
+        return None
+    return "uint8" if kind[1][0] in ("byte", "char") else str(kind[1][0])
+
+
 def _message(type_name: str, fields: Mapping[str, Any] | float) -> Any:
     if not isinstance(fields, Mapping):
         fields = dict(zip(("sec", "nanosec"), divmod(round(fields * 1e9), 10**9), strict=True))
@@ -52,6 +59,6 @@ def _value(kind: Any, given: Any) -> Any:
         given = [_value(element, None) if element[0].name == "BASE" else {}] * (
             size if node.name == "ARRAY" else 0
         )
-    if element[0].name == "BASE" and element[1][0] != "string":
-        return np.asarray(given, {"byte": "uint8", "char": "uint8"}.get(element[1][0], element[1][0]))
+    if (dtype := dtype_of(element)) not in (None, "string"):
+        return np.asarray(given if isinstance(given, np.ndarray) else [item or 0 for item in given], dtype)
     return [_value(element, item) for item in given]

@@ -31,8 +31,8 @@ class RobotOptions:
 
     def setup(self, module: Module, settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
         """`settings` are the parsed overrides. `hardware` ranks below the option and above the module's."""
-        profile = load_profile(self.profile, {group: settings[group] for group in PROFILE_GROUPS})
         adapters = self.hardware or hardware or module.hardware
+        profile = load_profile(self.profile, {group: settings[group] for group in PROFILE_GROUPS}, adapters)
         return Setup(
             module.task, module.contract, adapters, profile, self.transport, self.sync, self.speed_scale
         )

@@ -117,6 +117,11 @@ class RosTf(Adapter):
         """For another adapter: where the replay is to draw the target. No leaf depends on it."""
         self._shown_target = (base, pose)
 
+    def feed(self, data: bytes, now: float) -> None:
+        """For another adapter: takes a TFMessage as if it had come on the topic."""
+        self._read_moving(self._layouts.of(data), data, now)
+        self._update()
+
     def connect(self, bus: Bus, signals: Signals) -> None:
         # Best effort matches every publisher, and a resent pose would be an old one.
         moving = Topic(self.settings.topic, TF_MESSAGE, reliable=False, depth=_QUEUE)
@@ -178,6 +183,8 @@ class RosTf(Adapter):
         known = {name for link in self._tree.links.values() for name in (link.parent, link.child)}
         absent = second if frame(first) in known else first
         remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{absent}=FRAME"
+        if absent == "target":
+            remedy += ", or give hardware.ros_target an area, points or a topic"
         return [Finding("broken_tf", "error", topic, problem, remedy)]
 
     def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:
