@@ -50,10 +50,9 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         module = self.MODULE
         self.observation_space = spaces.observation_space(module.contract)
         self.action_space = spaces.action_space(module.contract)
-        settings = load_profile(profile, parse_overrides(overrides, PROFILE_GROUPS))
-        self._setup = Setup(
-            module.task, module.contract, hardware or module.hardware, settings, transport, sync, speed_scale
-        )
+        hardware = hardware or module.hardware
+        settings = load_profile(profile, parse_overrides(overrides, PROFILE_GROUPS), hardware)
+        self._setup = Setup(module.task, module.contract, hardware, settings, transport, sync, speed_scale)
         self._robot: Robot | None = Robot(self._setup)  # Bad settings show here, with no I/O.
         self._arm = arm
         require_positive("episode_length_s", episode_length_s)

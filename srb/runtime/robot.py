@@ -35,7 +35,7 @@ class Robot:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, safety = setup, setup.profile.safety
-        adapters = make_adapters(setup.hardware, setup.profile.hardware)
+        adapters = make_adapters(setup.hardware, setup.profile.hardware, setup.profile.adapters)
         self.rig = Rig(setup.contract, [*adapters, *map(Watch, safety.watch)])
         self.gate = make_gate(setup.contract, self.rig, safety, setup.speed_scale)
         self.bus = Bus("real", setup.transport, setup.profile.network_interface)

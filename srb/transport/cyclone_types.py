@@ -6,12 +6,13 @@ from typing import Any
 from cyclonedds.idl import make_idl_struct, types
 from cyclonedds.topic import Topic as DdsTopic
 
-from srb.transport.definitions import typestore
+from srb.transport.definitions import define, typestore
 from srb.transport.seam import Topic
 from srb.transport.tf_message import TF_MESSAGE
 
 
 def dds_topic(participant: Any, topic: Topic) -> Any:
+    define(topic.definitions)
     data_type = tf_struct() if topic.type == TF_MESSAGE else standard_struct(topic.type)
     return DdsTopic(participant, f"rt{topic.name}", data_type)
 

@@ -16,6 +16,10 @@ from srb.transport.stop import StopMessage
 FULL_TWIST = struct.Struct("<6d")
 
 
+def is_twist(term: ActionTerm) -> bool:
+    return term.kind == "velocity" and term.units == ("m/s",) * 3 + ("rad/s",) * 3
+
+
 class KortexCartesianSettings(Settings):
     topic: RosName = "/twist_controller/commands"
     base_frame: str = "kinova_base_link"
@@ -46,7 +50,7 @@ class RosKortexCartesian(Adapter):
         return None
 
     def drive(self, term: ActionTerm) -> Output | None:
-        if term.kind != "velocity" or term.units != ("m/s",) * 3 + ("rad/s",) * 3:
+        if not is_twist(term):
             return None
         stop = StopMessage(Topic(self.settings.topic, TWIST), LITTLE_ENDIAN + bytes(FULL_TWIST.size))
         return Output(term, stop, self._encode)
