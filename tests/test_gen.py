@@ -79,7 +79,7 @@ def test_a_missing_or_damaged_module_fails_the_check_and_is_never_run():
     assert srb(*GEN, "--check").returncode == 1
     assert not MODULE.parent.exists()
     MODULE.parent.mkdir()
-    for text in (RUNS, f"{RUNS}OVERRIDES = ()\nHARDWARE = ('{MODULE}:Adapter',)\n", "def (:\n", "\0"):
+    for text in (RUNS, f"{RUNS}OVERRIDES = ()\nHARDWARE = ('{MODULE}',)\n", "def (:\n", "\0"):
         MODULE.write_text(text)
         assert gen("waypoint_navigation", check=True).state == "out of date"
         with pytest.raises(UserError, match="Write it again"):
@@ -121,6 +121,22 @@ def test_what_no_adapter_serves_is_named_and_the_module_is_still_written():
     assert "state/tf_rot2dtrigyaw_robot_to_target" in done.stderr
     assert srb("real_agent", "zero", "-e", "waypoint_navigation", "-y").returncode == 2
     assert any("raph.drive_velocity" in line for line in gen("terrain_landscaping_crater").unserved)
+
+
+def test_a_profile_and_a_users_adapter_count_as_serving_and_leave_the_text_alone():
+    Path("sight.py").write_text(
+        "from srb.hardware.adapter import Adapter\n"
+        "class Sight(Adapter):\n"
+        "    NAME = 'sight'\n"
+        "    def supply(self, leaf): return (lambda: [0, 1]) if 'yaw' in leaf.name else None\n"
+    )
+    tie = {"topic": "/goal", "type": "geometry_msgs/msg/Point", "fields": ["x", "y"]}
+    inputs = {"state/tf_pos2d_robot_to_target": tie}
+    Path("robot.yaml").write_text(json.dumps({"hardware": {"ros_topic": {"inputs": inputs}}}))
+    (lacking,) = gen("waypoint_navigation", hardware=["ros_cmd_vel", "sight.py:Sight"]).unserved
+    assert "state/tf_pos2d_robot_to_target" in lacking
+    profiled = gen("waypoint_navigation", profile="robot.yaml")
+    assert (profiled.state, profiled.unserved) == ("unchanged", [])
 
 
 def test_importing_the_module_registers_it_with_no_simulator(start):

@@ -12,7 +12,7 @@ from srb.generate.declaration import declaration_text, declared_tasks, read_decl
 from srb.generate.drift import explain_drift
 from srb.generate.module import module_constants, render_module
 from srb.generate.sources import Source, describe, find_source, known_tasks
-from srb.hardware.profile import load_profile
+from srb.hardware.own_adapters import is_file
 from srb.hardware.registry import adapter_class
 from srb.runtime.modules import FOLDER, declaration_path, modules_in, read_constants
 from srb.settings.errors import UserError
@@ -144,11 +144,11 @@ def _generate(
     changes = explain_drift(stated, constants) if existed and diff else []
     if check:
         for name in names:
-            if ":" not in name:  # Loading a `file.py:Class` would run a file that the module chose.
+            if not is_file(name):  # Loading one would run a file that the module chose.
                 adapter_class(name)
         state: State = "missing" if not existed else "out of date" if diff else "up to date"
         return Generated(path, state, diff, changes, env.gaps)
-    problems = unserved(env.contract, names, load_profile(profile).hardware)
+    problems = unserved(env.contract, names, profile)
     if diff:
         write_text(path, text)
     form = declaration_text({key: env.form[key] for key in env.form if key not in (source.declaration or {})})
