@@ -20,7 +20,7 @@ CASES = [
     (f"real_agent gen -e {W} env.robto=leo_rover", 2, "Did you mean 'robot'"),
     (f"real_agent gen -e {W} env.robot=spot", 2, "'leo_rover'"),
     (f"real_agent gen -e {W} --chek", 2, "--check"),
-    ("real_agent zero -e nothing -y", 2, f"Available: {W}"),
+    ("real_agent zero -e nothing -y", 2, "Give one of excavation"),
     (f"real_agent zero -e {W} -y hardware.ros_cmd_vel.topik=/a", 2, "Did you mean 'topic'"),
     (f"real_agent zero -e {W} -y hardware.ros_cmd_vel.topic=a-b", 2, "not a ROS name"),
     (f"real_agent zero -e {W} -y env.agent_rate=0.02", 2, "srb real_agent gen"),
