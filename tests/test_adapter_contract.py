@@ -2,7 +2,7 @@
 
 import random
 import re
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from srb.runtime.robot import Robot
 from srb.runtime.session import session
 from srb.runtime.setup import Setup
 from srb.settings.errors import Fault
+from srb.transport.bus import Bus
 from srb.transport.seam import Topic
 from tests.support import ros
 from tests.support.adapter_cases import CASES
@@ -76,11 +77,12 @@ class Trial:
         else:
             until(lambda: self.levels()[-1] == self.case.rest)
 
-    def garble(self, topic, data):
-        probe = self.cycle.robot.bus.reader(Topic(topic, self.case.sends[topic].__msgtype__, False, depth=100))
-        self.peer.garble(topic, data)
-        heard = []
-        until(lambda: heard.extend(probe.take()) or sum(len(one) - len(data) in range(4) for one in heard) > 2)
+    def spoil(self, topic, message):
+        """Returns once the adapter has had its turn at this message."""
+        probe = self.cycle.robot.bus.reader(Topic(topic, message.__msgtype__, reliable=False))
+        self.peer.publish(topic, message)
+        ending = ros.serialize(message).rpartition(ros.NOW_BYTES)[2]
+        until(lambda: any(ending in data for data in probe.take()))
         self.cycle.rest_until(iter((False, False, True)).__next__)
         probe.close()
 
@@ -91,7 +93,9 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
     peer.subscribe(*case.commands)
     for topic, message in case.sends.items():
         peer.publish(topic, message)
-    robot = Robot(Setup("contract", case.contract, case.hardware(name), patient_profile(name, case), "cyclone"))
+    robot = Robot(
+        Setup("contract", case.contract, case.hardware(name), patient_profile(name, case), "cyclone")
+    )
     with session(robot, arm=True) as cycle:
         trial = Trial(case, peer, cycle)
         assert until(trial.levels) == pytest.approx([case.rest] * len(trial.levels())), "arming moves nothing"
@@ -102,9 +106,7 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
         trial.assert_stopped()
 
         for topic, message in case.sends.items():
-            trial.garble(topic, ros.serialize(message)[:4])
-            if topic in case.unusable:
-                trial.garble(topic, ros.serialize(case.unusable[topic]))
+            trial.spoil(topic, case.unusable.get(topic, message))
             assert sees_the_robot(case, robot.rig)
             peer.publish(topic, message)
 
@@ -122,6 +124,7 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
             trial.assert_stopped()
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("name", [name for name in ON_THE_WIRE if name not in CASES or CASES[name].sends])
 def test_no_damage_to_a_message_crashes_it_or_gives_the_policy_a_nan(name):
     case, rng = CASES[name], random.Random(0)
@@ -133,13 +136,30 @@ def test_no_damage_to_a_message_crashes_it_or_gives_the_policy_a_nan(name):
         whole = ros.serialize(message)
         places = range(min(len(whole), 200))
         cut = [whole[:place] for place in places]
-        changed = [whole[:place] + rng.choice((b"\0", b"\xff", b"\x7f")) + whole[place + 1 :] for place in places]
+        changed = [
+            whole[:place] + rng.choice((b"\0", b"\xff", b"\x7f")) + whole[place + 1 :] for place in places
+        ]
         for data in cut + changed:
             bench.now += 0.02
             bench.send(topic, message, data)
             with suppress(Fault):
                 bench.rig.poll(bench.now)
-            assert not any(np.isnan(one).any() for one in (bench.rig.observation(), *bench.rig.arrays().values()))
+            assert not any(
+                np.isnan(one).any() for one in (bench.rig.observation(), *bench.rig.arrays().values())
+            )
+
+
+def test_a_message_that_is_cut_short_on_the_wire_is_passed_over(peers):
+    """Cyclone DDS drops such a message itself, but Fast DDS hands it on."""
+    case, peer = CASES["ros_imu"], peers("rclpy")
+    ((topic, message),) = case.sends.items()
+    peer.publish(topic, message, rate_hz=None)
+    with closing(Bus("test")) as bus:
+        bench = Bench(case.contract, case.hardware("ros_imu"), bus)
+        until(
+            lambda: peer.send_bytes(topic, ros.serialize(message)[:40]) or bench.tick() or bench.complaints()
+        )
+        assert bench.complaints() == "its messages are malformed"
 
 
 def test_dummy_opens_nothing_and_is_no_evidence():

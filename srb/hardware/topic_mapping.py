@@ -20,6 +20,7 @@ from srb.transport.messages import decode_stamp, pad
 from srb.transport.seam import Topic
 
 TypeName = Annotated[str, AfterValidator(full_name)]
+_FEWEST_LEVELS = 4
 _listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
@@ -95,7 +96,7 @@ class Writing(_Numbers):
     def __init__(self, tie: OutputTie, definitions: Mapping[str, str]) -> None:
         super().__init__(tie, definitions, reliable=True)
         self._constants = self._given(tie.constants)
-        self.stop_fields = self._given(tie.stop) if isinstance(tie.stop, dict) else []
+        self._stop_fields = self._given(tie.stop) if isinstance(tie.stop, dict) else []
         paths = [field.path for field in (*self._fields, *(field for field, _ in self._constants))]
         for index, path in enumerate(paths):
             for other in paths[:index] + paths[index + 1 :]:
@@ -106,13 +107,25 @@ class Writing(_Numbers):
         if not self._scale.all():
             raise ValueError("a scale of zero would send nothing of the command")
 
-    def check_reach(self, command: Sequence[float], *, is_switch: bool) -> None:
-        for field, values in self._split(command):
+    def check_range(self, lowest: Sequence[float], highest: Sequence[float], *, is_switch: bool) -> None:
+        """Whether the fields can carry every command between these two."""
+        for (field, one_end), (_, other) in zip(self._split(lowest), self._split(highest), strict=True):
             if field.dtype == "bool" and not is_switch:
                 raise ValueError(f"'{field.path}' is true or false, which suits only a switch")
             low, high = _range(field)
-            if outside := [value for value in values if not low <= value <= high]:
+            if outside := [value for value in (*one_end, *other) if not low <= value <= high]:
                 raise ValueError(f"'{field.path}' is a {field.dtype}, which cannot hold {outside[0]:g}")
+            if "int" in str(field.dtype) and not is_switch and min(abs(other - one_end)) < _FEWEST_LEVELS:
+                raise ValueError(f"'{field.path}' holds whole numbers, which are too coarse; give a scale")
+
+    def encode_stop(self) -> bytes:
+        counts = {field.path: size for field, size in zip(self._fields, self._sizes, strict=True)}
+        for field, value in self._stop_fields:
+            if field.is_list and counts.get(field.path, len(value)) != len(value):
+                raise ValueError(
+                    f"'{field.path}' has {counts[field.path]} entries in a command, so give its stop as many"
+                )
+        return self.encode([0.0] * self._size, self._stop_fields)
 
     def encode(self, command: Sequence[float], changes: Sequence[tuple[Field, Any]] = ()) -> bytes:
         fields: dict[str, Any] = {}

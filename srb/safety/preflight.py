@@ -85,6 +85,7 @@ class Examination:
             self._observe(settled - time.monotonic())
         for adapter in self._rig.adapters:
             adapter.settle()
+        self._rig.poll(time.monotonic())  # An adapter may have waited for an answer.
         findings = [*self._needs(), *self._other_writers(), *self._clock()]
         periods = {freshness: self._period(freshness) for freshness in self._rig.inputs}
         for freshness, period_s in periods.items():

@@ -61,8 +61,12 @@ def _for_the_twin(profile: Profile, faults: TwinSettings) -> Profile:
     tf = {
         key: value for key, value in profile.hardware.get("ros_tf", {}).items() if key != "static_transforms"
     }
+    hardware = profile.hardware | {"ros_tf": tf}
+    if "ros_target" in hardware and not hardware["ros_target"].keys() & {"area", "points"}:
+        log.warning("Warning: no goal can reach a rehearsal, so the twin's own target is followed.")
+        del hardware["ros_target"]
     safety = profile.safety.model_copy(
         update={"watch": (), "robot_timeout_s": faults.command_timeout_s or None}
     )
-    changes = {"network_interface": None, "hardware": profile.hardware | {"ros_tf": tf}, "safety": safety}
+    changes = {"network_interface": None, "hardware": hardware, "safety": safety}
     return profile.model_copy(update=changes)

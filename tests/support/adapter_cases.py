@@ -31,7 +31,12 @@ def joint_term(kind, names, unit):
     count = len(names)
     travel = {"end_stops": ((-2.0, 2.0),) * count, "max_speed": (1.0,) * count} if kind == "position" else {}
     return ActionTerm(
-        name="robot/joint_command", kind=kind, channels=names, units=(unit,) * count, scale=(0.5,) * count, **travel
+        name="robot/joint_command",
+        kind=kind,
+        channels=names,
+        units=(unit,) * count,
+        scale=(0.5,) * count,
+        **travel,
     )
 
 
@@ -85,7 +90,10 @@ def _grading():
         ("mission", "robot", ros.flat(0.5, 0.25)),
         sends={"/srb/heightmap": ros.image(np.full((CELLS, CELLS), 0.125, "f4"), "32FC1")},
         unusable={"/srb/heightmap": ros.image(np.full((CELLS, CELLS), NAN, "f4"), "32FC1")},
-        sees={"proprio/mission_pose": [0.5, 0.25, 0], "proprio_dyn/heightmap_current_global": np.full((16, 16), 0.125)},
+        sees={
+            "proprio/mission_pose": [0.5, 0.25, 0],
+            "proprio_dyn/heightmap_current_global": np.full((16, 16), 0.125),
+        },
         facts={"mission": {"manifest_id": "flat"}},
     )
 
@@ -105,7 +113,9 @@ CASES = {
         sends={"/odom": ros.odometry(ros.flat(1, 2, 0.5), (0.25, 0.125, 0), (0, 0, -0.5))},
         unusable={"/odom": ros.odometry(ros.flat(9, 9), angular=(0, 0, 100))},
     ),
-    "ros_joint_state": _on_joints({"b": 2.0, "a": 1.0}, sees={"proprio/joint_pos": [1, 2]}, labels=("a", "b")),
+    "ros_joint_state": _on_joints(
+        {"b": 2.0, "a": 1.0}, sees={"proprio/joint_pos": [1, 2]}, labels=("a", "b")
+    ),
     "ros2_control": _on_joints(
         {"a": 0.25, "b": 0.0},
         term=joint_term("position", ("a", "b"), "rad"),
@@ -126,9 +136,12 @@ CASES = {
     ),
     "ros_formation_following_observation": _on_tf(
         ("world", "robot", ros.flat(1, 0)),
+        ("world", "other", ros.flat(0, 0)),
         ("world", "formation_center", ros.flat(2, 0, QUARTER)),
-        sees={"state/tf_pos2d_robots_to_targets": [1, 0.5], "state_dyn/robot_vel_xy": [0, 0]},
-        facts={"formation": [{"robot": "robot", "slot": [0.5, 0.0]}]},
+        sees={"state/tf_pos2d_robots_to_targets": [1, 0.5, 2, -0.5], "state_dyn/robot_vel_xy": [0] * 4},
+        facts={
+            "formation": [{"robot": "robot", "slot": [0.5, 0.0]}, {"robot": "other", "slot": [-0.5, 0.0]}]
+        },
     ),
     "ros_grading_map": _grading(),
     "twin_grading_map": _grading(),
@@ -168,7 +181,10 @@ CASES = {
     ),
     "ros_depth_heightmap": _on_tf(
         ("base_link", "camera_depth_optical_frame", LOOKING_DOWN),
-        sees={"proprio_dyn/heightmap": np.full((2, 2), 0.25), "proprio_dyn/heightmap_valid_mask": np.ones((2, 2))},
+        sees={
+            "proprio_dyn/heightmap": np.full((2, 2), 0.25),
+            "proprio_dyn/heightmap_valid_mask": np.ones((2, 2)),
+        },
         sends={
             "/camera/depth/image_rect_raw": ros.image(np.full((24, 32), 750, "u2"), "16UC1"),
             "/camera/camera_info": ros.camera_info(24, 32, 40),

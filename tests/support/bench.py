@@ -14,7 +14,9 @@ def contract_of(shapes, term=None, **facts):
     """`shapes` has a size, a shape or a whole leaf for each name. With no term, it drives a rover."""
     term = term or rover_drive()
     leaves = [
-        shape if isinstance(shape, Leaf) else Leaf(name=name, shape=shape if isinstance(shape, tuple) else (shape,), unit="")
+        shape
+        if isinstance(shape, Leaf)
+        else Leaf(name=name, shape=shape if isinstance(shape, tuple) else (shape,), unit="")
         for name, shape in (shapes or {"proprio/prev_action": len(term.channels)}).items()
     ]
     return Contract(period_s=0.02, observations=leaves, actions=(term,), facts=facts)

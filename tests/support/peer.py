@@ -29,9 +29,9 @@ class Peer:
         """Repeats at `rate_hz`, with each `ros.NOW` stamp filled in. Rate 0 sends once; None never."""
         self._ask("publish", topic, message.__msgtype__, ros.serialize(message), rate_hz, clock_offset_s, qos)
 
-    def garble(self, topic, data):
-        """Repeats these bytes in place of what it published on the topic."""
-        self._ask("publish", topic, None, data, 100.0, 0.0, {})
+    def send_bytes(self, topic, data):
+        """Once and unchecked, on a topic that it publishes through rclpy."""
+        self._ask("send_bytes", topic, data)
 
     def pose_as(self, node, parameters, services):
         """A second node, with these parameters and with Trigger services that note their calls."""
@@ -99,10 +99,11 @@ class Rclpy:
         self._node = rclpy.create_node("peer")
         self._executor = rclpy.get_global_executor()
         self._executor.add_node(self._node)
-        self.close = rclpy.shutdown
+        self.close, self.publishers_by_topic = rclpy.shutdown, {}
 
     def writer(self, name, type_name, qos):
         publisher = self._node.create_publisher(self._class(type_name), name, self._qos(**qos))
+        self.publishers_by_topic[name] = publisher
         return lambda data: publisher.publish(self._cdr.deserialize_message(data, self._class(type_name)))
 
     def listen(self, name, type_name, qos, callback):
@@ -171,6 +172,9 @@ class Server:
         self.silence(topic)
         if rate_hz is not None:
             self._streams[topic] = [data, rate_hz, offset_s, 0.0]
+
+    def send_bytes(self, topic, data):
+        self._node.publishers_by_topic[topic].publish(data)
 
     def silence(self, topic):
         self._streams.pop(topic, None)

@@ -13,6 +13,7 @@ SERVO_STATUS = (("moveit_msgs/msg/ServoStatus", "int8 code\nstring message"),)
 STORE.register(get_types_from_msg(*reversed(SERVO_STATUS[0])))
 NOW = (1_234_567_890, 987_654_321)
 """A stamp that the peer replaces with the time of sending."""
+NOW_BYTES = struct.pack("<iI", *NOW)
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 TF, IMU, BOOL = "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/Imu", "std_msgs/msg/Bool"
 
@@ -100,7 +101,9 @@ def goal(pose, frame="world"):
 
 def odometry(pose, linear=(0, 0, 0), angular=(0, 0, 0), stamp=NOW):
     speeds = {"twist": {"linear": _xyz(linear), "angular": _xyz(angular)}}
-    return build("nav_msgs/Odometry", "odom", stamp, child_frame_id="base", pose={"pose": _pose(pose)}, twist=speeds)
+    return build(
+        "nav_msgs/Odometry", "odom", stamp, child_frame_id="base", pose={"pose": _pose(pose)}, twist=speeds
+    )
 
 
 def joints(stamp=NOW, **positions):
@@ -111,7 +114,9 @@ def image(pixels, encoding, frame="", stamp=NOW, padding=0):
     rows = np.pad(np.ascontiguousarray(pixels).view("u1").reshape(len(pixels), -1), ((0, 0), (0, padding)))
     shape = {"height": pixels.shape[0], "width": pixels.shape[1], "step": rows.shape[1]}
     order = int(pixels.dtype.byteorder == ">")
-    return build("sensor_msgs/Image", frame, stamp, encoding=encoding, is_bigendian=order, data=rows.ravel(), **shape)
+    return build(
+        "sensor_msgs/Image", frame, stamp, encoding=encoding, is_bigendian=order, data=rows.ravel(), **shape
+    )
 
 
 def camera_info(height, width, focal):
@@ -121,4 +126,4 @@ def camera_info(height, width, focal):
 
 def stamped(data, stamp):
     """Puts `stamp` in the place of each NOW."""
-    return data.replace(struct.pack("<iI", *NOW), struct.pack("<iI", *stamp))
+    return data.replace(NOW_BYTES, struct.pack("<iI", *stamp))

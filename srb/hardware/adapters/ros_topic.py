@@ -87,12 +87,12 @@ class RosTopic(StreamAdapter):
         def levels(command: Sequence[float]) -> Sequence[float]:
             return [float(value > 0.0) for value in command] if is_switch else command
 
-        for ends in zip(*term.ranges, strict=True):
-            extreme = [
-                at + scale * end for at, scale, end in zip(term.offsets, term.scale, ends, strict=True)
-            ]
-            writing.check_reach(levels(extreme), is_switch=is_switch)
-        stop = b"" if holds else writing.encode([0.0] * size, writing.stop_fields)
+        lowest, highest = (
+            levels([at + scale * end for at, scale, end in zip(term.offsets, term.scale, ends, strict=True)])
+            for ends in zip(*term.ranges, strict=True)
+        )
+        writing.check_range(lowest, highest, is_switch=is_switch)
+        stop = b"" if holds else writing.encode_stop()
         return Output(
             term,
             StopMessage(writing.topic, stop, writing.stamped),
