@@ -3,6 +3,8 @@ VENV ?= .venv
 # A command to run everything that opens DDS under, such as one that makes a network namespace.
 SANDBOX ?=
 
+# Most tests wait on a robot in real time, so more of them than cores can run at once.
+JOBS ?= 3
 # SRB 0.1.0 runs only on this version.
 PYTHON_3_12 ?= python3.12
 
@@ -19,11 +21,10 @@ demo: $(VENV)/.demo
 	@echo "To use srb in this shell: . $(BIN)/activate"
 
 test: $(VENV)/.dev
-	$(SANDBOX) $(BIN)/pytest
+	$(SANDBOX) $(BIN)/pytest --numprocesses $(JOBS)
 
 test-srb: $(VENV)/.dev $(SRB_ENV)/.installed
-	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest tests/with_srb/test_sessions.py \
-		tests/with_srb/test_modules.py
+	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest --override-ini addopts= tests/with_srb
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ CASES = [
     (f"real_agent eval -e {W} -y", 2, "--model"),
     (f"real_agent eval -e {W} -y --model absent.onnx", 2, "No model 'absent.onnx'"),
     (f"real_agent eval -e {W} -y --model wide.onnx", 2, "[1, 5], but the env needs [1, 4]"),
-    ("real_agent validate --spec absent.yaml -y", 4, f"Available: {W}"),
+    ("real_agent validate --spec absent.yaml -y", 4, "Available: excavation, "),
     (f"real_agent validate --spec {W} -y --checkpoint wide.onnx", 4, "[1, 5]"),
     (f"real_agent validate --spec {W} -y --episode 1", 4, "--episodes"),
     (f"real_agent rehearse --spec {W} twin.delay=1", 4, "Did you mean 'delay_s'"),
