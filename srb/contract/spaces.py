@@ -13,8 +13,12 @@ Observation = Any
 """A dictionary of the policy's inputs; or for a bare contract, its one input."""
 
 
+def input_boxes(contract: Contract) -> dict[str, spaces.Box]:
+    return {name: _box(leaves) for name, leaves in contract.inputs.items()}
+
+
 def observation_space(contract: Contract) -> "spaces.Space[Any]":
-    boxes: dict[str, spaces.Space[Any]] = {name: _box(leaves) for name, leaves in contract.inputs.items()}
+    boxes = input_boxes(contract)
     # An env that names its own keys has its own order, which flattening follows.
     in_order = all(leaf.key for leaf in contract.observations)
     return _space(arranged(contract, boxes if in_order else dict(sorted(boxes.items()))))

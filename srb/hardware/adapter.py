@@ -60,6 +60,8 @@ class Output:
     """For a position or a switch: where it is now. Its stop is the last command, which stays in force."""
     rest: Sequence[float] = field(default_factory=list)
     """The command that keeps the actuator as it is; by default zeros."""
+    decode: Callable[[bytes], Sequence[float]] | None = None
+    """The inverse of `encode`, for recording what another controller commands."""
 
     def __post_init__(self) -> None:
         self.rest = self.rest or [0.0] * len(self.term.channels)
@@ -107,6 +109,10 @@ class Adapter:
     def poll(self, now: float) -> bool:
         """Take what has arrived, without blocking. True if one of `inputs` has a new sample."""
         return False
+
+    def raw(self) -> Mapping[str, Sequence[float]]:
+        """The newest readings as the robot gave them, for a dataset. A name keeps its length."""
+        return {f"poses/{frame}": pose for frame, pose in self.poses.items()}
 
     def settle(self) -> None:
         """The checks before arming have seen all that they will."""

@@ -135,6 +135,11 @@ class Cycle:
         if self._log:
             self._log.step(record, sent_at)
 
+    @property
+    def started_at(self) -> float:
+        """When the episode's first command was sent, on the monotonic clock."""
+        return self._started_at
+
     def end(self, reason: str, *, judged: bool = True) -> dict[str, Any]:
         """Stop the robot, and close the episode if one is open. Returns its result.
 

@@ -8,7 +8,7 @@ from srb.contract import ActionTerm
 from srb.hardware.adapter import Adapter, Output, RosName
 from srb.settings.errors import UserError
 from srb.settings.model import Settings
-from srb.transport.messages import LITTLE_ENDIAN, TWIST, TWIST_STAMPED, encode_twist, header
+from srb.transport.messages import LITTLE_ENDIAN, TWIST, TWIST_STAMPED, decode_twist, encode_twist, header
 from srb.transport.seam import Topic, resolve
 from srb.transport.stop import StopMessage
 
@@ -45,4 +45,5 @@ class RosCmdVel(Adapter):
             encode((0.0, 0.0)),
             settings.stamped,
         )
-        return Output(term, stop, encode, settings.filter_enabled)
+        decode = partial(decode_twist, stamped=settings.stamped)
+        return Output(term, stop, encode, settings.filter_enabled, decode=decode)

@@ -62,7 +62,11 @@ def _colour(leaf: Leaf, grey: bool, image: Image) -> Array:
     if image.encoding not in _COLOURS:
         raise Unusable(f"its encoding is {image.encoding}, but colour is one of {', '.join(_COLOURS)}")
     channels, order = _COLOURS[image.encoding]
-    pixels = _resized_by_area(image.pixels("u1", channels), *leaf.shape[:2])[..., order]
+    pixels = image.pixels("u1", channels)
+    if pixels.shape[:2] == leaf.shape[:2] and leaf.dtype == "uint8" and not grey:
+        # At full size, the way through floats would take a whole period.
+        return pixels if image.encoding == "rgb8" else np.dstack([pixels[..., at] for at in order])
+    pixels = _resized_by_area(pixels, *leaf.shape[:2])[..., order]
     if grey:
         pixels = (pixels * _LUMA).sum(axis=2, keepdims=True)
     return np.rint(pixels) / (255 if leaf.high == 1.0 and leaf.dtype != "uint8" else 1)

@@ -48,6 +48,7 @@ class RosJointState(Adapter):
         self._needed: dict[str, set[str]] = {}
         """The fields that are used of each joint."""
         self._groups: dict[frozenset[str], Freshness] = {}
+        self._messages: dict[frozenset[str], Any] = {}
         self._heard: set[str] = set()
         self._complaint = "no message has arrived"
 
@@ -107,6 +108,7 @@ class RosJointState(Adapter):
                     raise ValueError(f"the {field} of {joint} is missing or not finite")
                 values[joint, field] = float(column[place])
         if not (joints := frozenset(places)):
+            self._messages[joints] = message
             return joints
         if joints not in self._groups:
             topic = self.settings.topic
@@ -116,7 +118,16 @@ class RosJointState(Adapter):
         if not self._groups[joints].see(stamp_of(message), now):
             return frozenset()
         self._values |= values
+        self._messages[joints] = message
         return joints
+
+    def raw(self) -> Mapping[str, Sequence[float]]:
+        return {
+            f"joints/{joint}": [column[place] if place < len(column) else math.nan for column in columns]
+            for message in self._messages.values()
+            for columns in [(message.position, message.velocity, message.effort)]
+            for place, joint in enumerate(message.name)
+        }
 
     def findings(self) -> list[Finding]:
         absent = sorted(self._needed.keys() - {joint for joint, _ in self._values})

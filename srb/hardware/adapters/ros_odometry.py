@@ -66,6 +66,10 @@ class RosOdometry(StreamAdapter):
             self._tf.feed(encode_tf(self._odometry.freshness.stamp, [(*sample.frames, sample.pose)]), now)
         return changed
 
+    def raw(self) -> Mapping[str, Sequence[float]]:
+        _, pose, linear, angular = self._odometry.latest
+        return {"odometry/pose": pose, "odometry/linear": linear, "odometry/angular": angular}
+
     def _decode(self, data: bytes) -> tuple[float, _Sample]:
         parent, parent_end = string_span(data, 12)
         child, child_end = string_span(data, parent_end)

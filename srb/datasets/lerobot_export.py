@@ -1,0 +1,63 @@
+"""A dataset in LeRobot's format."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+from srb.contract import Contract
+from srb.contract.spaces import input_boxes
+from srb.contract.terms import VECTOR
+from srb.datasets.reader import Dataset
+from srb.settings.errors import UserError
+
+_SCALARS = {
+    "next.reward": ("rewards", "float32"),
+    "next.done": ("dones", "bool"),
+    "intervened": ("intervened", "bool"),
+    "measured_time": ("times/observed", "float64"),  # LeRobot's own `timestamp` is the nominal one.
+}
+_FLAGS = {"next.success": "success", "missed_rate": "missed_rate"}
+
+
+def _feature(dtype: object, shape: tuple[int, ...], names: list[str] | None = None) -> dict[str, Any]:
+    return {"dtype": str(dtype), "shape": shape or (1,), "names": names}
+
+
+def _features(contract: Contract) -> dict[str, tuple[str, dict[str, Any]]]:
+    """By LeRobot's name: our column, and how LeRobot describes it."""
+    action = _feature("float32", (contract.action_size,), list(contract.channel_units))
+    features = {"action": ("actions", action), "command": ("commands/sent", dict(action))}
+    for key, box in input_boxes(contract).items():
+        name, feature = "state" if key == VECTOR else key.replace("/", "."), _feature(box.dtype, box.shape)
+        if box.dtype == np.uint8 and box.shape[2:] == (3,):
+            name = "images." + name.removeprefix("image_")
+            feature = _feature("image", box.shape, ["height", "width", "channels"])
+        features[f"observation.{name}"] = (f"obs/{key}", feature)
+    return features | {name: (column, _feature(dtype, ())) for name, (column, dtype) in _SCALARS.items()}
+
+
+def export(dataset: Dataset, folder: Path, name: str) -> None:
+    description = dataset.description
+    rate_hz = 1 / description.contract.period_s
+    if not math.isclose(rate_hz, round(rate_hz), rel_tol=2e-3):
+        raise UserError(f"LeRobot takes only whole rates, and this is {rate_hz:g} Hz. Export to Minari.")
+    features = _features(description.contract)
+    stated = {key: one for key, (_, one) in features.items()} | {key: _feature("bool", ()) for key in _FLAGS}
+    out = LeRobotDataset.create(name, round(rate_hz), stated, root=folder, use_videos=False)
+    for demo in dataset:
+        columns = {key: (demo[column], feature) for key, (column, feature) in features.items()}
+        for step, done in enumerate(demo["dones"][:]):
+            frame = {key: _cell(column[step], feature) for key, (column, feature) in columns.items()}
+            flags = {key: np.array([done and demo.attrs[flag]]) for key, flag in _FLAGS.items()}
+            out.add_frame(frame | flags | {"task": description.task})
+        out.save_episode()
+    out.finalize()
+
+
+def _cell(value: Any, feature: dict[str, Any]) -> Any:
+    if feature["dtype"] == "image":
+        return value
+    return np.asarray(value, feature["dtype"]).reshape(feature["shape"])

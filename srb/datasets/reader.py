@@ -1,0 +1,76 @@
+"""Opens a dataset, packed or not."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+
+from srb.datasets.description import DESCRIPTION_ATTRIBUTE, FORMAT_VERSION, VERSION_ATTRIBUTE, Description
+from srb.settings.errors import UserError
+
+
+def demo_name(number: int) -> str:
+    return f"demo_{number}"
+
+
+def columns(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, h5py.Dataset]]:
+    """Every array under the group, by its path from there."""
+    for name, member in group.items():
+        if isinstance(member, h5py.Group):
+            yield from columns(member, f"{prefix}{name}/")
+        else:
+            yield prefix + name, member
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    description: Description
+    data: h5py.Group
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __iter__(self) -> Iterator[h5py.Group]:
+        """One at a time, since each may be an open file."""
+        for name in map(demo_name, range(len(self))):
+            try:
+                yield self.data[name]
+            except KeyError:
+                raise UserError(
+                    f"{self.path} has lost {name}. Until `srb dataset pack` has made it one file, "
+                    f"it must stay beside its folder {self.path.stem}.parts."
+                ) from None
+
+    @property
+    def files(self) -> list[str | None]:
+        """Where each demonstration is, from the dataset's folder; None for one in the file itself."""
+        links = (self.data.get(demo_name(number), getlink=True) for number in range(len(self)))
+        return [link.filename if isinstance(link, h5py.ExternalLink) else None for link in links]
+
+
+def find_dataset(place: Path) -> Path:
+    """`place` is the file, or the folder of its run."""
+    if place.is_file():
+        return place
+    if len(found := [*place.glob("*.hdf5"), *place.glob("datasets/*.hdf5")]) != 1:
+        raise UserError(f"{place} is not one dataset. Give an .hdf5 file of `collect`, or its run's folder.")
+    return found[0]
+
+
+@contextmanager
+def open_dataset(place: Path) -> Iterator[Dataset]:
+    path = find_dataset(place)
+    try:
+        file = h5py.File(path, "r")
+    except OSError as error:
+        raise UserError(f"{path} does not open as HDF5: {error}. Give an .hdf5 file of `collect`.") from None
+    with file:
+        if "data" not in file or file["data"].attrs.get(VERSION_ATTRIBUTE) != FORMAT_VERSION:
+            raise UserError(
+                f"{path} is not a dataset of format {FORMAT_VERSION}. Open it with the program that wrote it."
+            )
+        data = file["data"]
+        yield Dataset(path, Description.model_validate_json(data.attrs[DESCRIPTION_ATTRIBUTE]), data)

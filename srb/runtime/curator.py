@@ -1,0 +1,69 @@
+"""The operator of a collection, who saves, discards and resets episodes."""
+
+import logging
+import threading
+from functools import partial
+from typing import NamedTuple
+
+from srb.runtime.cycle import Cycle
+from srb.runtime.operator import FAILURE_SERVICE, GO_SERVICE, Operator
+from srb.transport.bus import Bus
+
+log = logging.getLogger(__name__)
+
+# A reset goes straight on with the next episode, so its key is far from those that leave the robot at rest.
+KEYS = {"s": "save", "f": "failure", "d": "discard", "l": "reset"}
+SERVICES = {"save": "/srb/save", "failure": FAILURE_SERVICE, "discard": "/srb/discard", "reset": "/srb/reset"}
+CONTROLS = (
+    "Keys: s saves as a success, f saves as a failure, d discards, l discards and starts again at once. "
+    f"Services: {', '.join(SERVICES.values())}."
+)
+
+
+class Decision(NamedTuple):
+    what: str
+    by: str
+
+
+class Curator(Operator):
+    """With `review`, every episode waits for a decision. After any but a reset, the next waits for a go."""
+
+    def __init__(self, *, review: bool) -> None:
+        super().__init__(judges=review)
+        self.decision: Decision | None = None
+        self._turn = threading.Lock()  # A request that meets the episode's end is obeyed or refused whole.
+
+    def serve(self, bus: Bus) -> None:
+        for what, service in SERVICES.items():
+            bus.serve(service, partial(self.request, what, "service"))
+        bus.serve(GO_SERVICE, self._go)
+
+    def press(self, key: str) -> None:
+        if key in KEYS:
+            self.request(KEYS[key], "key")
+        else:
+            super().press(key)
+
+    def request(self, what: str, by: str = "device") -> str | None:
+        """Returns the reason, if it is refused."""
+        with self._turn:
+            if self._awaited not in ("episode", "verdict"):
+                return "No episode is running or waiting for a decision."
+            if what == "reset" and self._awaited != "episode":
+                return "The episode is over, and a reset would start the robot. Discard it."
+            self._awaited = None if what == "reset" else "go"
+            self.decision = Decision(what, by)
+        return None
+
+    def watch(self, cycle: Cycle) -> None:
+        self.decision, self._awaited = None, "episode"
+
+    def decide(self, cycle: Cycle) -> Decision | None:
+        """Once the episode has ended. None leaves it to the task."""
+        with self._turn:
+            if self._awaited == "episode":
+                self._awaited = "verdict" if self._judges else None
+        if self._judges and not self.decision:
+            log.info("Keep this episode? Press s for a success, f for a failure, or d to discard it.")
+            cycle.rest_until(lambda: self.decision)
+        return self.decision
