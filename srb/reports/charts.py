@@ -1,7 +1,7 @@
 """Charts as data, for templates/chart.html.j2 to draw. Places are percentages, so text keeps its size."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,7 +61,7 @@ class Chart:
     def level(self, y: float, role: str) -> None:
         self.rules.append({"x": (0, 100), "y": (self._down(y),) * 2, "role": role})
 
-    def upright(self, x: float, role: str, between: tuple[float, float] | None = None) -> None:
+    def upright(self, x: float, role: str, between: Sequence[float] | None = None) -> None:
         ends = [self._down(end) for end in between] if between else (0, 100)
         self.rules.append({"x": (self.x.place(x),) * 2, "y": ends, "role": role})
 

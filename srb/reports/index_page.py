@@ -1,6 +1,6 @@
 """index.html: every run under a storage root, and the trends of those on hardware."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
@@ -13,11 +13,13 @@ from srb.reports.wording import figure, moment, span
 from srb.settings.files import write_text
 from srb.settings.shipped import render
 from srb.tasks.scorer import WALL_SECONDS
+from srb.validation.criteria import CRASH_RATE
 from srb.validation.history import Row
 from srb.validation.statistics import Estimate
 
 INDEX_NAME = "index.html"
 TREND_RUNS = 60
+_ENDS = ("_ci_low", "_ci_high")
 _VERDICTS = {0: "pass", 1: "thresholds", 2: "crashes", 3: "drift"}
 
 
@@ -39,7 +41,7 @@ def _section(task: str, algo: str, rows: Sequence[Row]) -> dict[str, Any]:
     names = [
         name
         for name in everything
-        if name not in ("n_episodes", WALL_SECONDS) and not name.endswith("_count")
+        if name not in ("n_episodes", WALL_SECONDS) and not name.endswith(("_count", *_ENDS))
     ]
     return {
         "task": task,
@@ -51,7 +53,18 @@ def _section(task: str, algo: str, rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
-def _interval(row: Row, name: str) -> tuple[float, float] | None:
+def interval_metrics(intervals: Mapping[str, Sequence[float] | None]) -> dict[str, float]:
+    """To go among a row's metrics, since SRB's history allows no other key."""
+    ends = ((name, interval) for name, interval in intervals.items() if interval and name != CRASH_RATE)
+    return {
+        name + suffix: end for name, interval in ends for suffix, end in zip(_ENDS, interval, strict=True)
+    }
+
+
+def _interval(row: Row, name: str) -> Sequence[float] | None:
+    """SRB's rows have none, but a rate's follows from its episodes."""
+    if all(name + suffix in row.metrics for suffix in _ENDS):
+        return [row.metrics[name + suffix] for suffix in _ENDS]
     episodes = int(row.metrics.get("n_episodes", 0))
     return Estimate(row.metrics[name], episodes).interval if name == SUCCESS and episodes else None
 
@@ -61,7 +74,8 @@ def _trends(rows: Sequence[Row], names: Sequence[str]) -> Iterator[Chart]:
     for name in names:
         runs = [(number, row) for number, row in recent if name in row.metrics]
         numbers, values = np.array([(number, row.metrics[name]) for number, row in runs]).T
-        y = Axis.around((0, 1), ".0%") if name == SUCCESS else Axis.around(values)
+        ends = [end for _, row in runs for end in _interval(row, name) or ()]
+        y = Axis.around((0, 1), ".0%") if name == SUCCESS else Axis.around([*values, *ends])
         chart = Chart(name, Axis(recent[0][0] - 0.6, len(rows) + 0.6, "d"), y, "run", "small")
         chart.line(numbers, values, "trend")
         for number, row in runs:

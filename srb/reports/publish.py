@@ -13,7 +13,7 @@ from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import Track, in_blocks, read_tracks
 from srb.reports import wording
 from srb.reports.badge import badge, badge_svg
-from srb.reports.index_page import write_index
+from srb.reports.index_page import interval_metrics, write_index
 from srb.reports.run_charts import run_charts
 from srb.reports.sketch import Sketch
 from srb.settings.errors import UserError
@@ -131,7 +131,7 @@ def _list_run(root: Path, folder: Path, summary: Summary, when: str, history: Ru
         "timestamp": when,
         "algo": summary["algo"],
         "session_dir": str(folder),
-        "metrics": summary["metrics"],
+        "metrics": summary["metrics"] | interval_metrics(summary["intervals"]),
         "exit_code": (summary["earlier_verdict"] or summary)["exit_code"],
         **{key: value for key, value in identity.items() if key != "contract_digest"},
     }
