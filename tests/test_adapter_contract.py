@@ -2,7 +2,7 @@
 
 import random
 import re
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import pytest
@@ -96,7 +96,8 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
     robot = Robot(
         Setup("contract", case.contract, case.hardware(name), patient_profile(name, case), "cyclone")
     )
-    with session(robot, arm=True) as cycle:
+    with ExitStack() as run:
+        cycle = run.enter_context(session(robot, arm=True))
         trial = Trial(case, peer, cycle)
         assert until(trial.levels) == pytest.approx([case.rest] * len(trial.levels())), "arming moves nothing"
         until(lambda: cycle.begin() or sees_the_robot(case, robot.rig))
@@ -122,6 +123,8 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
                 until(trial.step)
             assert fault.value.reason == "sensor_stale"
             trial.assert_stopped()
+            with pytest.raises(Fault):  # It has latched.
+                run.close()
 
 
 @pytest.mark.filterwarnings("ignore:overflow")

@@ -11,6 +11,7 @@ from srb.contract import Contract, Leaf
 from srb.contract.geometry import planar
 from srb.contract.inputs import Array
 from srb.hardware.adapter import Finding, LeafReader, RosName
+from srb.hardware.camera import ImageStream
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
 from srb.hardware.speedometer import Speedometer
 from srb.hardware.stream import Stream, StreamAdapter, Unusable
@@ -18,10 +19,11 @@ from srb.settings.errors import Fault, UserError
 from srb.settings.model import Positive, Settings, parse
 from srb.tasks.landscaping import GRADE, Grade, global_view, local_view
 from srb.tasks.mission import CELLS, Mission, load_mission
-from srb.transport.codec import decode, stamp_of
+from srb.transport.codec import decode
+from srb.transport.image_message import Image
 from srb.transport.seam import Topic
 
-IMAGE, STRING = "sensor_msgs/msg/Image", "std_msgs/msg/String"
+STRING = "std_msgs/msg/String"
 FRAME = "mission"
 
 
@@ -33,14 +35,13 @@ class GradingMapSettings(Settings):
     max_map_age_s: Positive = DEFAULT_FAULT_AGE_S
 
 
-def _decode_map(data: bytes) -> tuple[float, Array]:
-    image = decode(data, IMAGE)
-    if (image.encoding, image.height, image.width, image.step) != ("32FC1", CELLS, CELLS, 4 * CELLS):
+def _decode_map(image: Image) -> Array:
+    if (image.encoding, image.height, image.width) != ("32FC1", CELLS, CELLS):
         raise Unusable(f"its maps are not 32FC1 images of {CELLS} by {CELLS}")
-    heights = image.data.view(">f4" if image.is_bigendian else "<f4").reshape(CELLS, CELLS)
+    heights = image.pixels("f4")[..., 0]
     if not np.isfinite(heights).all():
         raise Unusable("its heights are not all finite")
-    return stamp_of(image), heights
+    return heights
 
 
 def _decode_mission(data: bytes) -> tuple[float, Mission]:
@@ -66,7 +67,7 @@ class RosGradingMap(StreamAdapter):
             )
         missions = [Mission.model_validate(fixed)] if fixed else [*map(load_mission, given.missions)]
         self._listed = cycle(missions) if missions else None
-        self._map = Stream(Topic(given.topic, IMAGE, reliable=False), _decode_map, given.max_map_age_s)
+        self._map = ImageStream(given.topic, _decode_map, given.max_map_age_s)
         self._announced = Stream(Topic(given.mission_topic, STRING, latched=True), _decode_mission, None)
         self.streams = [self._map] if missions else [self._map, self._announced]
         self._tf = others["ros_tf"]

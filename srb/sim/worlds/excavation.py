@@ -7,7 +7,6 @@ import numpy as np
 from srb.contract.geometry import IDENTITY, compose, planar, rotation_matrix
 from srb.contract.inputs import Array
 from srb.hardware.adapters.ros_depth_heightmap import CAMERA_INFO
-from srb.hardware.adapters.ros_grading_map import IMAGE
 from srb.hardware.adapters.ros_kortex_cartesian import FULL_TWIST
 from srb.sim.arm import Arm
 from srb.sim.soil import Soil
@@ -15,6 +14,7 @@ from srb.sim.wire import Wire, World
 from srb.tasks import gen3
 from srb.tasks.excavation import BASE, SCOOP_LENGTH_M
 from srb.transport.codec import encode
+from srb.transport.image_message import IMAGE
 from srb.transport.messages import IMU, TWIST, Imu, encode_imu
 from srb.transport.seam import Topic
 

@@ -7,7 +7,7 @@ import numpy as np
 from srb.contract.geometry import from_roll_pitch_yaw
 from srb.contract.inputs import Array
 from srb.hardware.adapters.ros2_control import FLOAT64_ARRAY
-from srb.hardware.adapters.ros_grading_map import FRAME, IMAGE, STRING
+from srb.hardware.adapters.ros_grading_map import FRAME, STRING
 from srb.settings.errors import UserError
 from srb.sim.soil import Soil
 from srb.sim.wire import Wire, World
@@ -23,6 +23,7 @@ from srb.tasks.mission import (
     load_mission,
 )
 from srb.transport.codec import encode
+from srb.transport.image_message import IMAGE
 from srb.transport.seam import Topic
 
 MAP_PERIOD_S = 0.1
