@@ -85,11 +85,8 @@ def test_the_index_has_trends_and_links_that_outlast_a_move(visit):
         index.write(json.dumps(history()[-1] | odd) + "\n")
     rebuild_summary(written_run([True], header={"kind": "rehearsal", "not_hardware": ["the twin"]}))
     page = visit(ROOT.rename("moved") / "index.html")
-    assert [page.locator(mark).count() for mark in ("polyline.trend", "line.whisker", "script, img")] == [
-        3,
-        3,
-        0,
-    ]
+    marks = {"polyline.trend": 3, "line.whisker": 6, "script, img": 0}
+    assert {mark: page.locator(mark).count() for mark in marks} == marks
     assert MARKUP in page.locator("h2").nth(1).inner_text()
     assert "rehearsal" in page.inner_text("#others")
     assert set(page.eval_on_selector_all("a", "all => all.map(a => a.protocol)")) == {"file:"}

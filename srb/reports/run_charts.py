@@ -42,7 +42,7 @@ def _path(title: str, real: Track, ghost: Track | None) -> Chart:
     low, high = points.min(axis=0), points.max(axis=0)
     half = 0.55 * max(*(high - low), _LEAST_VIEW_M)
     x, y = (Axis(centre - half, centre + half) for centre in (low + high) / 2)
-    chart = Chart(title, x, y, "metres", "square")
+    chart = Chart(title, x, y, "metres, from above", "square")
     for role, poses in paths.items():
         chart.line(poses[:, 0], poses[:, 1], role)
         chart.dot(poses[0, 0], poses[0, 1], f"{role} start", "start")
