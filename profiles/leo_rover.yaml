@@ -13,3 +13,5 @@ safety:
   watch:
     # The odometry filter stamps on a timer even when its sensors are dead; this comes from the firmware.
     - {topic: /imu/data_raw, type: sensor_msgs/msg/Imu}
+teleop:
+  ros: {topic: /teleop/cmd_vel} # /cmd_vel is the robot's own.

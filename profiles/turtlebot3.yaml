@@ -10,3 +10,5 @@ safety:
   limits: # The lower of the Burger's and the Waffle's.
     linear: {max: 0.22}
     angular: {max: 1.82}
+teleop:
+  ros: {topic: /teleop/cmd_vel} # /cmd_vel is the robot's own.

@@ -17,6 +17,8 @@ from srb.settings.errors import Exit, Verdict
 
 log = logging.getLogger("srb")
 
+LIST_OPTIONS = ("--hardware", "--hw", "--teleop_device", "--teleop-device")
+
 app = options.group("Take a policy from simulation to a ROS 2 robot.")
 app.add_typer(real_agent.app, name="real_agent")
 app.add_typer(agent.app, name="agent")
@@ -44,12 +46,12 @@ def _start(
 def spread_lists(words: Sequence[str]) -> list[str]:
     """`--hardware a b` becomes `--hardware a --hardware b`, since an option takes a single value."""
     spread: list[str] = []
-    listing = False
+    listing = None
     for word in words:
         if word.startswith("-"):
-            listing = word.partition("=")[0] in ("--hardware", "--hw")
-        elif listing and "=" not in word and spread[-1] not in ("--hardware", "--hw"):
-            spread.append("--hardware")
+            listing = name if (name := word.partition("=")[0]) in LIST_OPTIONS else None
+        elif listing and "=" not in word and spread[-1] != listing:
+            spread.append(listing)
         spread.append(word)
     return spread
 

@@ -41,6 +41,30 @@ Logdir = Annotated[Path, Option("--logdir", "--logs", metavar="DIR", help="Where
 Model = Annotated[
     str | None, Option(metavar="PATH|NAME", help="An artifact folder, an .onnx file or a shipped model.")
 ]
+Shadow = Annotated[bool, Option("--shadow", help="Show what would be sent, and send nothing.")]
+TeleopDevice = Annotated[
+    list[str] | None,
+    Option(
+        "--teleop_device",
+        "--teleop-device",
+        metavar="NAME...",
+        help="One or more of ros (the default), spacemouse, haptic and joystick.",
+    ),
+]
+PosSensitivity = Annotated[
+    float, Option("--pos_sensitivity", "--pos-sensitivity", metavar="GAIN", help="Of a device's translation.")
+]
+RotSensitivity = Annotated[
+    float, Option("--rot_sensitivity", "--rot-sensitivity", metavar="GAIN", help="Of a device's rotation.")
+]
+InvertControls = Annotated[
+    bool,
+    Option(
+        "--invert_controls/--no-invert_controls",
+        "--invert/--no-invert",
+        help="Turn x and y round, in manipulation tasks.",
+    ),
+]
 TWIN_KEYS = (
     "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.noise_m, twin.noise_rad, "
     "twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s."

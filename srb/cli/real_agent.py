@@ -31,7 +31,7 @@ def drive(
     episodes: o.Episodes = None,
     duration: o.Duration = None,
     speed_scale: o.SpeedScale = 1.0,
-    shadow: Annotated[bool, Option("--shadow", help="Show what would be sent, and send nothing.")] = False,
+    shadow: o.Shadow = False,
     sync: o.Sync = False,
     transport: o.Transport = "auto",
     logdir: o.Logdir = Path("logs"),

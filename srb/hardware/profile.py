@@ -15,7 +15,7 @@ from srb.settings.model import NonNegative, Number, Positive, Settings, not_blan
 from srb.settings.overrides import merge
 from srb.settings.shipped import find_yaml
 
-PROFILE_GROUPS = ("hardware", "safety")
+PROFILE_GROUPS = ("hardware", "safety", "teleop")
 
 
 class ChannelLimits(Settings):
@@ -76,6 +76,8 @@ class Profile(Settings):
     """Added to those that the module, the spec or --hardware chooses."""
     hardware: dict[str, dict[str, Any]] = Field(default_factory=dict)
     safety: SafetySettings = Field(default_factory=SafetySettings)
+    teleop: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By device. Only the verbs that use devices look inside."""
 
 
 def load_profile(
@@ -83,7 +85,7 @@ def load_profile(
     overrides: Mapping[str, Any] | None = None,
     chosen: Sequence[str | Adapter] = (),
 ) -> Profile:
-    """A profile by name, as data, or the defaults, under the `hardware.*` and `safety.*` of `overrides`.
+    """A profile by name, as data, or the defaults, under the `PROFILE_GROUPS` of `overrides`.
 
     It may hold settings for the user's own adapters among `chosen`.
     """

@@ -50,7 +50,7 @@ class Cycle:
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
         self._sync_to = next(paced, None) if robot.setup.sync else None
         self.episode = -1
-        self.steps = self.total_steps = 0
+        self.steps = self.total_steps = self.holds = 0
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
@@ -144,6 +144,12 @@ class Cycle:
         self.activity = "resting"
         self._hold()
         return self._close_episode(reason, scored=reason != "reset", judged=judged)
+
+    def halt(self, cause: str) -> None:
+        """Stop now, around the action filter. The episode goes on."""
+        self._hold()
+        self._event("halted", cause=cause, t=self.time_s)
+        log.warning("Halted: %s.", cause)
 
     def judge(self, success: bool, by: str) -> None:
         self._event("judgement", success=success, by=by)
@@ -266,6 +272,7 @@ class Cycle:
 
     def _hold(self) -> None:
         self.robot.hold()
+        self.holds += 1
         self._shaper.reset(self._rig.rest())
 
     def _sync(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from uuid import uuid4
 
 from srb.recording.folders import utc_stamp, versions
@@ -26,9 +26,28 @@ class Recording:
     header: dict[str, Any] = field(default_factory=dict)
 
 
+class Link(Protocol):
+    """What a source of actions has to open besides the robot, such as input devices."""
+
+    def open(self, robot: Robot) -> None: ...
+
+    def check(self) -> None:
+        """Before arming. A `UserError` refuses the run."""
+
+    def start(self, cycle: Cycle) -> None: ...
+
+    def close(self) -> None:
+        """After the robot's stop, while the bus is still open; also if `open` failed."""
+
+
 @contextmanager
 def session(
-    robot: Robot, *, arm: bool, confirm: Callable[[], None] | None = None, recording: Recording | None = None
+    robot: Robot,
+    *,
+    arm: bool,
+    confirm: Callable[[], None] | None = None,
+    recording: Recording | None = None,
+    link: Link | None = None,
 ) -> Iterator[Cycle]:
     """`confirm` asks the operator, and raises on a no. Unless `arm`, nothing is ever published."""
     with ExitStack() as stack:
@@ -36,12 +55,15 @@ def session(
         if recording:
             require_room(recording.place)
         robot.connect(guarded=arm)
-        preflight = _examine(robot, arm)
+        if link:
+            stack.callback(link.close)
+            link.open(robot)
+        preflight = _examine(robot, arm, link)
         for finding in preflight.findings:
             log.warning("%s: %s", "Waived" if finding.level == "waived" else "Warning", finding)
         if arm and confirm:
             confirm()
-            preflight = _examine(robot, arm)  # The operator may have taken minutes.
+            preflight = _examine(robot, arm, link)  # The operator may have taken minutes.
         if arm:
             robot.arm()
         run_log = _open_log(robot, recording, preflight, arm) if recording else None
@@ -49,6 +71,8 @@ def session(
             stack.callback(run_log.close)
         cycle = Cycle(robot, run_log)
         try:
+            if link:
+                link.start(cycle)
             yield cycle
             cycle.end("reset")
         except BaseException as error:
@@ -59,7 +83,9 @@ def session(
                 run_log.event("run_end", ended_at=utc_stamp(), not_hardware=robot.not_hardware())
 
 
-def _examine(robot: Robot, arm: bool) -> Preflight:
+def _examine(robot: Robot, arm: bool, link: Link | None) -> Preflight:
+    if link:
+        link.check()  # It may wait, so it goes first: the robot's checks must be the last thing before arming.
     preflight = robot.examine(commands=arm)
     robot.refuse_unless_fit(preflight)
     return preflight

@@ -12,7 +12,7 @@ from srb.runtime.cycle import Cycle
 from srb.runtime.modules import Module
 from srb.runtime.operator import Operator
 from srb.runtime.robot import Robot
-from srb.runtime.session import Recording, session
+from srb.runtime.session import Link, Recording, session
 from srb.runtime.setup import Setup
 from srb.runtime.signals import interruptible
 from srb.runtime.terminal import attended, confirm_arming, has_keyboard, require_operator
@@ -40,9 +40,18 @@ class RobotOptions:
 
 @contextmanager
 def operated(
-    setup: Setup, recording: Recording, *, yes: bool, arm: bool = True, operator: Operator | None = None
+    setup: Setup,
+    recording: Recording,
+    *,
+    yes: bool,
+    arm: bool = True,
+    operator: Operator | None = None,
+    human: Link | None = None,
 ) -> Iterator[Cycle]:
-    """A session with an operator: the question before arming, signals, the keys and the status."""
+    """A session with an operator: the question before arming, signals, the keys and the status.
+
+    `human` is whoever gives the actions from outside: a person's devices, or a policy over ROS.
+    """
     ask, operator = arm and not yes, operator or Operator()
     robot = Robot(setup)
     if ask:
@@ -51,7 +60,7 @@ def operated(
     confirm = partial(confirm_arming, robot) if ask else None
     with (
         interruptible(),
-        session(robot, arm=arm, confirm=confirm, recording=recording) as cycle,
+        session(robot, arm=arm, confirm=confirm, recording=recording, link=human) as cycle,
         attended(cycle, operator.press),
     ):
         operator.serve(robot.bus)

@@ -1,0 +1,1 @@
+"""Input devices, one a file, and the link to a policy on another machine."""

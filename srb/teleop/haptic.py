@@ -1,0 +1,59 @@
+"""The stylus of a Touch haptic device, through its ROS driver. It gets no force feedback."""
+
+from srb.hardware.adapter import RosName
+from srb.settings.model import Positive, Settings
+from srb.teleop.device import AT_REST, Gains, Reading
+from srb.teleop.messages import FLOAT64, decode_whole_twist
+from srb.teleop.topic_device import Delay, TopicDevice, button_topic, motion_topic
+from srb.transport.messages import TWIST, decode_bool
+from srb.transport.seam import Topic
+
+LINEAR_GAIN = 8.0
+
+
+class HapticSettings(Settings):
+    topic: RosName = "/touch/twist_stylus_current"
+    hold_topic: RosName = "/touch/button"
+    toggle_topic: RosName = "/touch/event"
+    latency_topic: RosName = "/gui/latency"
+    sensitivity_topic: RosName = "/gui/motion_sensitivity"
+    timeout_s: Positive = 0.25
+
+
+class Haptic(TopicDevice):
+    NAME = "haptic"
+
+    def __init__(self, settings: HapticSettings, gains: Gains, period_s: float) -> None:
+        super().__init__(gains, settings.timeout_s, period_s)
+        self.topics = {
+            "topic": motion_topic(settings.topic, TWIST),
+            "hold_topic": button_topic(settings.hold_topic),
+            "toggle_topic": button_topic(settings.toggle_topic),
+            "latency_topic": Topic(settings.latency_topic, FLOAT64),
+            "sensitivity_topic": Topic(settings.sensitivity_topic, FLOAT64),
+        }
+        self._held, self._sensitivity, self._delay = False, 1.0, Delay()
+
+    @property
+    def controls(self) -> str:
+        return (
+            f"hold the stylus's button ({self.topics['hold_topic'].name}) to move; "
+            f"true on {self.topics['toggle_topic'].name} toggles the gripper"
+        )
+
+    def _take(self, now: float) -> Reading:
+        self._delay.seconds = self._setting("latency_topic", self._delay.seconds)
+        self._sensitivity = self._setting("sensitivity_topic", self._sensitivity)
+        self._held = [self._held, *self._messages("hold_topic", decode_bool)][-1]
+        reading = Reading(toggles=sum(self._messages("toggle_topic", decode_bool)))
+        move = LINEAR_GAIN * self.gains.position * self._sensitivity
+        turn = self.gains.rotation * self._sensitivity
+        for x, y, z, rx, ry, rz in self._messages("topic", decode_whole_twist):
+            motion = (-z * move, -x * move, y * move, rz * turn, rx * turn, ry * turn)
+            reading.motion = motion if self._held else AT_REST
+        return self._delay.pass_on(reading, now)
+
+    def _forget(self) -> None:
+        # A driver that died with the button down never reports its release.
+        self._held = False
+        self._delay.clear()

@@ -1,0 +1,54 @@
+"""Any node that publishes a Twist, such as teleop_twist_keyboard."""
+
+from functools import partial
+
+from srb.hardware.adapter import RosName
+from srb.settings.model import Positive, Settings
+from srb.teleop.device import Gains, Reading
+from srb.teleop.messages import FLOAT64, decode_whole_twist
+from srb.teleop.topic_device import Delay, TopicDevice, button_topic, motion_topic
+from srb.transport.messages import TWIST, TWIST_STAMPED, decode_bool
+from srb.transport.seam import Topic
+
+LINEAR_GAIN, ANGULAR_GAIN = 10.0, 8.0
+
+
+class RosSettings(Settings):
+    topic: RosName = "/cmd_vel"
+    stamped: bool = False
+    toggle_topic: RosName = "/gripper"
+    latency_topic: RosName = "/gui/latency"
+    timeout_s: Positive = 0.25
+
+
+class RosDevice(TopicDevice):
+    NAME = "ros"
+
+    def __init__(self, settings: RosSettings, gains: Gains, period_s: float) -> None:
+        super().__init__(gains, settings.timeout_s, period_s)
+        self.topics = {
+            "topic": motion_topic(settings.topic, TWIST_STAMPED if settings.stamped else TWIST),
+            "toggle_topic": button_topic(settings.toggle_topic),
+            "latency_topic": Topic(settings.latency_topic, FLOAT64),
+        }
+        self._decode = partial(decode_whole_twist, stamped=settings.stamped)
+        self._factors = (LINEAR_GAIN * gains.position,) * 3 + (ANGULAR_GAIN * gains.rotation,) * 3
+        self._delay = Delay()
+
+    @property
+    def controls(self) -> str:
+        motion, toggle = self.topics["topic"], self.topics["toggle_topic"]
+        return (
+            f"keep publishing a {motion.type.rpartition('/')[2]} on {motion.name} to move; "
+            f"true on {toggle.name} toggles the gripper"
+        )
+
+    def _take(self, now: float) -> Reading:
+        self._delay.seconds = self._setting("latency_topic", self._delay.seconds)
+        reading = Reading(toggles=sum(self._messages("toggle_topic", decode_bool)))
+        for twist in self._messages("topic", self._decode):
+            reading.motion = [value * factor for value, factor in zip(twist, self._factors, strict=True)]
+        return self._delay.pass_on(reading, now)
+
+    def _forget(self) -> None:
+        self._delay.clear()

@@ -1,0 +1,106 @@
+"""What the devices that reach us over ROS share."""
+
+import math
+import struct
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from srb.settings.errors import UserError
+from srb.teleop.device import AT_REST, Device, Reading
+from srb.teleop.messages import decode_float64
+from srb.transport.bus import Bus
+from srb.transport.messages import BOOL
+from srb.transport.seam import Topic
+
+T = TypeVar("T")
+
+PRESSES_KEPT = 16
+
+
+def motion_topic(name: str, type_name: str, depth: int = 1) -> Topic:
+    """Best effort, which hears every publisher, and never waits for an old sample to be sent again."""
+    return Topic(name, type_name, reliable=False, depth=depth)
+
+
+def button_topic(name: str) -> Topic:
+    return Topic(name, BOOL, depth=PRESSES_KEPT)
+
+
+def unheard(bus: Bus, topic: Topic) -> str | None:
+    """Why none of the topic's publishers reaches us, if it has any."""
+    publishers = [endpoint for endpoint in bus.endpoints(topic) if endpoint.publishes]
+    typed = [publisher for publisher in publishers if publisher.type == topic.type]
+    if publishers and not typed:
+        return f"{topic.name} carries {publishers[0].type}, and we read {topic.type}"
+    if typed and topic.reliable and not any(publisher.reliable for publisher in typed):
+        return f"{topic.name} is published best effort, and must be reliable"
+    return None
+
+
+class TopicDevice(Device):
+    """Its motion comes on `topics["topic"]`. Its other topics need no publisher."""
+
+    def open(self, bus: Bus) -> None:
+        self._bus = bus
+        self._readers = {key: bus.reader(topic) for key, topic in self.topics.items()}
+
+    def check(self, timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
+        while problem := self._problem():
+            if time.monotonic() > deadline:
+                raise UserError(f"The {self.NAME} device is not ready, and nothing was sent: {problem}.")
+            time.sleep(0.01)
+
+    def close(self) -> None:
+        for reader in self._readers.values():
+            reader.close()
+
+    def _problem(self) -> str | None:
+        for topic in self.topics.values():
+            if problem := unheard(self._bus, topic):
+                return f"{problem}. Change its publisher, or the settings under teleop.{self.NAME}"
+        topic = self.topics["topic"]
+        if any(endpoint.publishes for endpoint in self._bus.endpoints(topic)):
+            return None
+        return (
+            f"nothing publishes on {topic.name}. Start the device's node on ROS_DOMAIN_ID="
+            f"{self._bus.network.domain}, or name its topic with teleop.{self.NAME}.topic=NAME"
+        )
+
+    def _messages(self, key: str, decode: Callable[[bytes], T]) -> list[T]:
+        """Oldest first. A malformed one counts as silence."""
+        messages = []
+        for data in self._readers[key].take():
+            with suppress(struct.error):
+                messages.append(decode(data))
+        return messages
+
+    def _setting(self, key: str, before: float) -> float:
+        """A number that a control panel may change during the run."""
+        given = [value for value in self._messages(key, decode_float64) if 0.0 <= value < math.inf]
+        return given[-1] if given else before
+
+
+class Delay:
+    """Holds input back, to rehearse a slow link. Silence is never held back."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._waiting: deque[tuple[float, Reading]] = deque()
+        self._motion: Sequence[float] = AT_REST
+
+    def pass_on(self, reading: Reading, now: float) -> Reading:
+        if reading.motion is not None or reading.toggles:
+            self._waiting.append((now, reading))
+        toggles = 0
+        while self._waiting and self._waiting[0][0] + self.seconds <= now:
+            due = self._waiting.popleft()[1]
+            self._motion, toggles = due.motion or self._motion, toggles + due.toggles
+        return Reading(None if reading.motion is None else self._motion, toggles)
+
+    def clear(self) -> None:
+        self._waiting.clear()
+        self._motion = AT_REST
