@@ -9,10 +9,11 @@ JOBS ?= 3
 PYTHON_3_12 ?= python3.12
 
 SRB_ENV := build/srb-0.1.0
+FORMATS_ENV := build/formats
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb check bench bench-depth bench-stop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb test-formats check bench bench-collect bench-depth bench-stop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -26,6 +27,9 @@ test: $(VENV)/.dev
 test-srb: $(VENV)/.dev $(SRB_ENV)/.installed
 	SRB_PYTHON="$(abspath $(SRB_ENV))/bin/python" $(SANDBOX) $(BIN)/pytest --override-ini addopts= tests/with_srb
 
+test-formats: $(FORMATS_ENV)/.installed
+	$(SANDBOX) $(FORMATS_ENV)/bin/pytest --override-ini addopts= --confcutdir tests/with_formats tests/with_formats
+
 check: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,6 +39,9 @@ check: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.loop
+
+bench-collect: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.collect
 
 bench-depth: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.depth
@@ -77,4 +84,13 @@ $(SRB_ENV)/.installed:
 	$(PYTHON_3_12) -m venv $(SRB_ENV)
 	$(SRB_ENV)/bin/pip install --quiet filelock gymnasium jinja2 numpy omegaconf orjson psutil pydantic pyyaml requests
 	$(SRB_ENV)/bin/pip install --quiet --no-deps srb==0.1.0
+	touch $@
+
+# LeRobot needs Python 3.12 and torchvision, whose build on PyPI brings gigabytes of CUDA.
+$(FORMATS_ENV)/.installed: pyproject.toml
+	test -d $(FORMATS_ENV) || micromamba create --yes --quiet --prefix $(abspath $(FORMATS_ENV)) --channel conda-forge \
+		python=3.12 pip pytorch-cpu=2.13 'torchvision=0.28=cpu*'
+	$(FORMATS_ENV)/bin/pip install --quiet --editable '.[lerobot,minari]' pytest pytest-timeout \
+		imageio matplotlib psutil six termcolor tqdm
+	$(FORMATS_ENV)/bin/pip install --quiet --no-deps robomimic==0.3.0
 	touch $@

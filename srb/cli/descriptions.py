@@ -20,7 +20,7 @@ def describe_run(result: Result) -> str:
     return "\n".join([*lines, f"Run:     {result['run_dir']}"])
 
 
-def _table(rows: list[list[str]]) -> list[str]:
+def table(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -40,7 +40,7 @@ def describe_summary(summary: Result) -> str:
         shown = {"name": "", "value": "This run", "interval": "95% interval", "simulated": "Simulation"}
         lines += [
             "",
-            *_table([[row[key] for key in shown] for row in [shown, *wording.metric_rows(summary)]]),
+            *table([[row[key] for key in shown] for row in [shown, *wording.metric_rows(summary)]]),
             "",
         ]
     lines.append(f"Report: {folder / REPORT_NAME}")
@@ -80,7 +80,7 @@ def describe_comparison(result: Result) -> str:
             f"{verdict.upper()}: {claim} in {metric}.",
             *runs,
             "",
-            *_table(rows),
+            *table(rows),
             "",
             *result["caveats"],
             promise,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from srb.cli import gen, validation
+from srb.cli import collect, gen, validation
 from srb.cli import options as o
 from srb.cli.descriptions import describe_checkup, describe_run
 from srb.cli.output import errors_as, report
@@ -78,6 +78,7 @@ def doctor(
     report(lambda: doctor(env, robot), describe_checkup, json)
 
 
+app.command()(collect.collect)
 app.add_typer(validation.app)
 
 

@@ -8,7 +8,6 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from srb.datasets.description import Description
@@ -52,7 +51,6 @@ def _obey(store: Store, description: Description, orders: Iterator[Order]) -> No
 
 def main() -> None:
     received = _received()
-    path: Path
     for path, description in received:
         try:
             with growing(path, description) as store:

@@ -44,7 +44,10 @@ class Curator(Operator):
         else:
             super().press(key)
 
-    def request(self, what: str, by: str = "device") -> str | None:
+    def press_button(self, what: str) -> None:
+        self.request(what, "device")
+
+    def request(self, what: str, by: str) -> str | None:
         """Returns the reason, if it is refused."""
         with self._turn:
             if self._awaited not in ("episode", "verdict"):

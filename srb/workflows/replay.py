@@ -1,8 +1,5 @@
 """`srb real_agent replay-twin`."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +10,7 @@ import numpy as np
 from srb.recording.run_log import LOG_NAME, Record
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
+from srb.recording.viewer import check_destination, show
 from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, kept_ghost
 from srb.settings.errors import UserError, require
 from srb.validation.alignment import Difference, aligned
@@ -52,20 +50,15 @@ def replay_twin(
         if on_ready:
             on_ready(result)
         if not save:
-            _view(replay, scratch)
+            show(replay, scratch)
     return result
 
 
 def _check_destination(save: Path | None, sources: list[Path]) -> None:
-    if save and (save.is_dir() or save.suffix.lower() != ".rrd"):
-        raise UserError(f"--save {save} is not the name of an .rrd file. Give one, such as replay.rrd.")
+    check_destination(save)
     if save and save.resolve() in {source.resolve() for source in sources}:
         raise UserError(
             f"--save would overwrite {save}, which is one of the two recordings. Name a new file."
-        )
-    if not (save or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise UserError(
-            "There is no display for the viewer. Add --save FILE.rrd, and open that with `rerun`."
         )
 
 
@@ -119,12 +112,3 @@ def _bounds(tracks: Tracks) -> tuple[list[float], float] | None:
         return None
     low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
     return ((low + high) / 2).tolist(), 0.4 + float((high - low).max()) / 2
-
-
-def _view(recording: Path, scratch: Path) -> None:
-    # The viewer sends usage statistics unless its configuration says not to, so it gets one of its own.
-    rerun, environment = [sys.executable, "-m", "rerun"], os.environ | {"XDG_CONFIG_HOME": str(scratch)}
-    for words in (["analytics", "disable"], ["--bind", "127.0.0.1", str(recording)]):
-        done = subprocess.run([*rerun, *words], env=environment, capture_output=True, text=True)
-        if done.returncode:
-            raise UserError(f"The Rerun viewer failed; --save FILE.rrd needs none. It said:\n{done.stderr}")

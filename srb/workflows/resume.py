@@ -1,13 +1,15 @@
 """`--resume`: finding the run, and seeing to it that its rest is the same experiment."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from srb.hardware.profile import PROFILE_GROUPS
-from srb.recording.run_log import LOG_NAME, claim_log, read_log
+from srb.recording.run_log import LOG_NAME, Record, claim_log, read_log
 from srb.recording.tally import tally_run
+from srb.runtime.setup import Setup
 from srb.settings.errors import UserError
 from srb.settings.overrides import flattened
 from srb.validation.criteria import shortfalls
@@ -34,19 +36,23 @@ def plan_the_rest(
     claim_log(folder).close()
     if not shortfalls(tally, header["spec"]["n_episodes"]):
         raise UserError(f"The run in {folder} is complete. `rebuild-summary` gives its verdict.")
-    options = replace(
-        options,
-        hardware=options.hardware or header["spec"]["hardware"],
-        profile=options.profile or header["profile"],
-        transport=header["transport"] if options.transport == "auto" else options.transport,
-        sync=options.sync or header["sync"],
-        speed_scale=header["speed_scale"] if options.speed_scale == 1.0 else options.speed_scale,
-    )
+    options = options_of(header, header["spec"]["hardware"], options)
     return make_plan(
         replace(choice, spec=choice.spec or Spec.model_validate(header["spec"])),
         options,
         settings,
         Unfinished(folder, tally),
+    )
+
+
+def options_of(header: Record, hardware: Sequence[str], options: RobotOptions) -> RobotOptions:
+    return replace(
+        options,
+        hardware=options.hardware or hardware,
+        profile=options.profile or header["profile"],
+        transport=header["transport"] if options.transport == "auto" else options.transport,
+        sync=options.sync or header["sync"],
+        speed_scale=header["speed_scale"] if options.speed_scale == 1.0 else options.speed_scale,
     )
 
 
@@ -61,10 +67,7 @@ def _latest(kind: str, choice: SpecChoice) -> Path:
     raise UserError(f"There is no {kind} in {root}. Give --resume the folder of one.")
 
 
-def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
-    """Files may have moved, and the network and the timeouts may have changed."""
-    header, setup = unfinished.tally.header, plan.setup
-
+def steering_differences(header: Record, setup: Setup) -> dict[str, bool]:
     def steering(profile: dict[str, Any]) -> dict[str, Any]:
         settings = flattened({group: profile[group] for group in PROFILE_GROUPS})
         return {key: value for key, value in settings.items() if not key.endswith(_TIMEOUTS)}
@@ -73,13 +76,21 @@ def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
         steering(header["profile"]),
         steering(setup.profile.model_dump(mode="json", exclude_none=True)),
     )
+    return {
+        "--sync": setup.sync != header["sync"],
+        "--speed-scale": setup.speed_scale != header["speed_scale"],
+        **{key: before.get(key) != now.get(key) for key in before | now},
+    }
+
+
+def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
+    """Files may have moved, and the network and the timeouts may have changed."""
+    header, setup = unfinished.tally.header, plan.setup
     differences = {
         "the policy": plan.model.sha256 != header["policy_sha256"],
         "the module": (setup.contract.model_dump(mode="json"), plan.episode_s)
         != (header["contract"], header["episode_s"]),
-        "--sync": setup.sync != header["sync"],
-        "--speed-scale": setup.speed_scale != header["speed_scale"],
-        **{key: before.get(key) != now.get(key) for key in before | now},
+        **steering_differences(header, setup),
         **{
             f"the spec's {key}": not key.startswith(("checkpoint", "storage_root", "notes", "rerun."))
             for key in changes(Spec.model_validate(header["spec"]), plan.spec)

@@ -11,6 +11,7 @@ from srb.hardware.adapters.ros_joint_state import RosJointState
 from srb.settings.errors import UserError
 from srb.settings.model import Number, Settings
 from srb.transport.bus import Bus
+from srb.transport.codec import decode
 from srb.transport.messages import LITTLE_ENDIAN
 from srb.transport.seam import Topic
 from srb.transport.stop import StopMessage
@@ -45,6 +46,10 @@ class _Controller:
         assert self.order is not None, "the checks before arming settle the order"
         return encode_array([command[index] for index in self.order])
 
+    def decode(self, data: bytes) -> list[float]:
+        values = decode(data, FLOAT64_ARRAY).data.tolist()
+        return [value for _, value in sorted(zip(self.order or (), values, strict=True))]
+
 
 class Ros2Control(Adapter):
     """Its messages have no names, so the controller is asked for its order of joints."""
@@ -71,15 +76,16 @@ class Ros2Control(Adapter):
         )
         topic, positions = Topic(f"{node}/commands", FLOAT64_ARRAY), self._state.positions(term.channels)
         if term.kind == "position":
-            return Output(term, StopMessage(topic), controller.encode, measure=positions)
+            return Output(
+                term, StopMessage(topic), controller.encode, measure=positions, decode=controller.decode
+            )
         if (value := self.settings.stop_effort if term.kind == "effort" else 0.0) is None:
             raise UserError(
                 f"With no effort, a joint under load falls. If that is safe for {term.name}, "
                 f"say so with hardware.{self.NAME}.stop_effort=0."
             )
-        return Output(
-            term, StopMessage(topic, encode_array([value] * count)), controller.encode, rest=[value] * count
-        )
+        stop = StopMessage(topic, encode_array([value] * count))
+        return Output(term, stop, controller.encode, rest=[value] * count, decode=controller.decode)
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         self._bus = bus

@@ -1,0 +1,191 @@
+"""`srb real_agent collect`."""
+
+import logging
+import time
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from srb.datasets.reader import open_dataset
+from srb.datasets.rows import Ending, Row
+from srb.datasets.store import pack
+from srb.datasets.summary import summarise
+from srb.datasets.writer import DatasetWriter
+from srb.policies.sources import Source
+from srb.recording.folders import new_run_folder, utc_stamp
+from srb.runtime.curator import CONTROLS, Curator
+from srb.runtime.cycle import Cycle
+from srb.runtime.session import Recording
+from srb.settings.errors import Exit, UserError
+from srb.workflows.collect_plan import VERB, Collection, CollectOptions, plan_collection, plan_the_rest
+from srb.workflows.collect_sources import Collector, Intervention, Observer
+from srb.workflows.human import Human, make_human
+from srb.workflows.options import RobotOptions, operated
+from srb.workflows.outcome import Outcome
+from srb.workflows.sources import make_source
+
+log = logging.getLogger(__name__)
+
+FOLDER = "datasets"
+ATTEMPTS_AN_EPISODE = 3
+
+
+def collect(
+    env_id: str | None,
+    robot: RobotOptions,
+    options: CollectOptions,
+    *,
+    resume: str | Path | None = None,
+    logdir: Path = Path("logs"),
+) -> dict[str, Any]:
+    """Collect until the dataset has its episodes, or until a fault or a signal. Returns the result."""
+    if resume:
+        plan = plan_the_rest(resume, env_id, robot, options, logdir)
+        _require_unfinished(plan)
+    else:
+        plan = plan_collection(env_id, robot, options, logdir)
+    kind, curator = plan.description.controller, Curator(review=plan.options.review)
+    human = None
+    if kind == "human" or plan.options.intervene:
+        human = make_human(plan.options.teleop, plan.module, plan.setup)
+        human.on_button = curator.press_button
+    folder = cache(lambda: plan.folder or new_run_folder(logdir / plan.module.task / VERB))
+    recording = Recording(plan.folder or logdir, folder, plan.header())
+    with (
+        ExitStack() as afterwards,
+        Outcome() as outcome,
+        operated(
+            plan.setup, recording, yes=robot.yes, arm=kind != "observe", operator=curator, human=human
+        ) as cycle,
+    ):
+        outcome.started = True
+        collector, description = _collector(plan, cycle, human), plan.description
+        if isinstance(collector, Observer):
+            description = description.model_copy(update={"unheard_terms": tuple(collector.unheard_terms)})
+            afterwards.callback(collector.warn_of_silence)
+        writer = DatasetWriter(folder() / FOLDER / plan.file_name, description, cycle.robot.trip)
+        afterwards.callback(writer.close)
+        _Run(plan, cycle, collector, curator, writer).fill()
+    return _conclude(plan, folder(), outcome)
+
+
+def _require_unfinished(plan: Collection) -> None:
+    assert plan.folder
+    if (path := plan.folder / FOLDER / plan.file_name).exists():
+        with open_dataset(path) as dataset:
+            if len(dataset) >= plan.num_episodes and not any(dataset.files):
+                raise UserError(f"{path} has its {len(dataset)} episodes. For more, raise --num_episodes.")
+
+
+def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector:
+    kind, module = plan.description.controller, plan.module
+    if plan.model and human:
+        return Intervention(cycle, plan.model.source, human)
+    source: Source = (
+        plan.model.source
+        if plan.model
+        else human or make_source("rand" if kind == "random" else "zero", module.task, module.contract, None)
+    )
+    return Observer(cycle, source) if kind == "observe" else Collector(cycle, source)
+
+
+class _Run:
+    def __init__(
+        self, plan: Collection, cycle: Cycle, collector: Collector, curator: Curator, writer: DatasetWriter
+    ) -> None:
+        self._plan, self._cycle, self._collector = plan, cycle, collector
+        self._curator, self._writer = curator, writer
+        cycle.episode = plan.last_episode
+
+    def fill(self) -> None:
+        plan, cycle, writer = self._plan, self._cycle, self._writer
+        cycle.rest_until(lambda: writer.saved >= 0)
+        log.info(CONTROLS)
+        attempts = ATTEMPTS_AN_EPISODE * (plan.num_episodes - writer.saved)
+        while writer.saved < plan.num_episodes and attempts:
+            self._curator.wait_for_scene(cycle)
+            ending, by_operator = self._episode()
+            if ending:
+                self._save(ending)
+            else:
+                writer.drop()
+                log.info("Discarded%s.", "" if by_operator else ", as it was no success")
+            if not by_operator and plan.description.controller != "human":
+                attempts -= 1
+
+    def _episode(self) -> tuple[Ending | None, bool]:
+        """How it ended, if it is to be kept; and whether the operator decided that."""
+        cycle, collector, curator = self._cycle, self._collector, self._curator
+        signals, horizon = cycle.robot.rig.signals, self._plan.horizon
+        not_hardware, started_at = ", ".join(cycle.robot.not_hardware()), utc_stamp()
+        cycle.begin()
+        first, seen_at = self._row({}), time.monotonic()
+        collector.reset()
+        curator.watch(cycle)
+        while not (cycle.steps and (cycle.steps == horizon or signals.terminated or curator.decision)):
+            cycle.step(collector.act())
+            if cycle.steps == 1:  # Only now is it known when the episode's clock started.
+                first.state["times/observed"] = seen_at - cycle.started_at
+                self._writer.add(first)
+            cycle.score()
+            row = self._row(collector.columns())
+            row.state["times/observed"] = time.monotonic() - cycle.started_at
+            self._writer.add(row)
+        early = curator.decision
+        terminated = early.what == "save" if early else signals.terminated
+        reason = "task_terminated" if terminated else "time_limit_truncation"
+        reason = f"operator_{early.what}" if early else reason
+        success = cycle.end(reason, judged=not (early or self._plan.options.review))["success"]
+        if decision := curator.decide(cycle):
+            success = decision.what == "save"
+            cycle.judge(success, decision.by)
+        dropped = decision and decision.what in ("discard", "reset")
+        if dropped or (self._plan.options.success_only and not success):
+            return None, bool(decision)
+        attributes = {
+            "success": success,
+            "judged_by": decision.by if decision else "task",
+            "term_reason": reason,
+            "started_at": started_at,
+            "log_episode": cycle.episode,
+            "not_hardware": not_hardware,
+        }
+        return Ending(terminated, attributes), bool(decision)
+
+    def _row(self, step: dict[str, Any]) -> Row:
+        cycle, rig, now = self._cycle, self._cycle.robot.rig, time.monotonic()
+        state: dict[str, Any] = {
+            f"raw/{name}": values for adapter in rig.adapters for name, values in adapter.raw().items()
+        }
+        for one in rig.inputs:
+            state["input_ages/" + one.name.strip("/").replace("/", "__")] = now - one.sampled_at
+        return Row(
+            cycle.observation, {key: np.asarray(one) for key, one in cycle.arrays.items()}, state, step
+        )
+
+    def _save(self, ending: Ending) -> None:
+        writer, before = self._writer, self._writer.saved
+        writer.commit(ending)
+        self._cycle.rest_until(lambda: writer.saved > before)
+        verdict = "success" if ending.attributes["success"] else "no success"
+        log.info("Saved %d of %d: %s.", writer.saved, self._plan.num_episodes, verdict)
+
+
+def _conclude(plan: Collection, folder: Path, outcome: Outcome) -> dict[str, Any]:
+    path, code = folder / FOLDER / plan.file_name, outcome.exit_code
+    result: dict[str, Any] = {"run_dir": str(folder), "faults": outcome.faults, "dataset": None, "demos": []}
+    if path.exists():
+        try:
+            pack(path)
+        except (UserError, OSError) as error:
+            log.error("Not packed: %s", error)
+            code = code or int(Exit.FAILED)
+        with open_dataset(path) as dataset:
+            result |= summarise(dataset)
+    if (saved := len(result["demos"])) < plan.num_episodes:
+        count = f"Only {saved} of {plan.num_episodes} episodes are" if saved else "No episode is"
+        log.warning("%s saved. To carry on: srb real_agent collect --resume %s", count, folder)
+    return result | {"exit_code": code or int(Exit.OK if saved else Exit.FAILED)}

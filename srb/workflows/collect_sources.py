@@ -1,0 +1,120 @@
+"""The collectors: where each step's action comes from, and the columns that tell of it."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from srb.contract.shaping import clip_action
+from srb.hardware.stream import Stream, require_finite
+from srb.policies.sources import Source
+from srb.runtime.cycle import Cycle
+from srb.transport.seam import Topic
+from srb.workflows.human import Human
+
+log = logging.getLogger(__name__)
+
+
+class Collector:
+    def __init__(self, cycle: Cycle, source: Source) -> None:
+        self._cycle, self._source = cycle, source
+        self._ranges = cycle.robot.setup.contract.action_ranges
+
+    def reset(self) -> None:
+        self._source.reset()
+
+    def act(self) -> list[float]:
+        return self._source.act(self._cycle.observation, self._cycle.arrays)
+
+    def columns(self) -> dict[str, Any]:
+        """Of the step that was scored last."""
+        record = self._cycle.last
+        return {
+            "actions": clip_action(record["act"], self._ranges),
+            "wanted_actions": record["act"],
+            "commands/wanted": record["wanted"],
+            "commands/sent": record["sent"],
+            "rewards": float(record["rew"]),
+            "times/sent": record["sent_at"],
+            "intervened": False,
+        }
+
+
+class Intervention(Collector):
+    """The policy sees every step, so that its memory is current when the person lets go."""
+
+    def __init__(self, cycle: Cycle, policy: Source, human: Human) -> None:
+        super().__init__(cycle, policy)
+        self._human = human
+
+    def reset(self) -> None:
+        super().reset()
+        self._human.reset()
+
+    def act(self) -> list[float]:
+        self._proposed = super().act()
+        theirs = self._human.act(self._cycle.observation, self._cycle.arrays)
+        return theirs if self._human.moved else self._proposed
+
+    def columns(self) -> dict[str, Any]:
+        return super().columns() | {"intervened": self._human.moved, "policy_actions": self._proposed}
+
+
+def _command(decode: Callable[[bytes], Sequence[float]], data: bytes) -> tuple[float, Sequence[float]]:
+    require_finite(*(command := decode(data)))
+    return 0.0, command
+
+
+class Observer(Collector):
+    """Listens to another controller on the robot's command topics. What it cannot know is NaN."""
+
+    def __init__(self, cycle: Cycle, idle: Source) -> None:
+        super().__init__(cycle, idle)
+        robot = cycle.robot
+        self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
+        self._outputs = robot.rig.outputs
+        self._streams: dict[str, Stream[Sequence[float]]] = {}
+        self.unheard_terms: list[str] = []
+        for output in self._outputs:
+            if output.stop and output.decode:
+                topic = Topic(output.stop.topic.name, output.stop.topic.type, reliable=False)
+                self._streams[output.term.name] = stream = Stream(
+                    topic, partial(_command, output.decode), None
+                )
+                stream.connect(robot.bus)
+            else:
+                self.unheard_terms.append(output.term.name)
+                log.warning("Warning: the commands of %s cannot be read, so they are NaN.", output.term.name)
+
+    def act(self) -> list[float]:
+        now = time.monotonic()
+        self._commands: list[float] = []
+        self._action: list[float] = []
+        for output in self._outputs:
+            term, command = output.term, [math.nan] * len(output.rest)
+            if stream := self._streams.get(term.name):
+                stream.poll(now)
+                lasts_s = math.inf if output.measure else self._timeout_s
+                in_force = stream.has_sample and now - stream.freshness.sampled_at < lasts_s
+                command = list(stream.latest if in_force else output.rest)
+            self._commands += command
+            self._action += [
+                (value - offset) / scale
+                for value, offset, scale in zip(command, term.offsets, term.scale, strict=True)
+            ]
+        return [0.0 if math.isnan(value) else value for value in self._action]
+
+    def columns(self) -> dict[str, Any]:
+        return super().columns() | {
+            "actions": clip_action(self._action, self._ranges),
+            "wanted_actions": self._action,
+            "commands/wanted": self._commands,
+            "commands/sent": self._commands,
+        }
+
+    def warn_of_silence(self) -> None:
+        for stream in self._streams.values():
+            if not stream.has_sample:
+                log.warning("Warning: no command came on %s, so the actions say rest.", stream.topic.name)
