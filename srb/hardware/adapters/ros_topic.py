@@ -59,7 +59,7 @@ class RosTopic(StreamAdapter):
         if not (tie := self.settings.inputs.get(leaf.name)):
             return None
         with _explained(f"inputs.{leaf.name}"):
-            return self._read(tie, leaf.size, leaf if leaf.is_array else None)
+            return self._read(leaf.name, tie, leaf.size, leaf if leaf.is_array else None)
 
     def drive(self, term: ActionTerm) -> Output | None:
         if not (tie := self.settings.outputs.get(term.name)):
@@ -67,10 +67,11 @@ class RosTopic(StreamAdapter):
         with _explained(f"outputs.{term.name}"):
             return self._output(term, tie)
 
-    def _read(self, tie: InputTie, size: int, array: Leaf | None = None) -> LeafReader:
+    def _read(self, name: str, tie: InputTie, size: int, array: Leaf | None = None) -> LeafReader:
         reading = Reading(tie, self.settings.definitions)
         reading.fit(size)
         self.streams.append(stream := reading.stream)
+        stream.freshness.name = name  # Several ties may read one topic.
         if array:
             return lambda: stream.latest.reshape(array.shape).astype(array.dtype)
         return lambda: stream.latest.tolist()
@@ -97,5 +98,5 @@ class RosTopic(StreamAdapter):
             term,
             StopMessage(writing.topic, stop, writing.stamped),
             lambda command: writing.encode(levels(command)),
-            measure=self._read(tie.measured, size) if tie.measured else None,
+            measure=self._read(term.name, tie.measured, size) if tie.measured else None,
         )
