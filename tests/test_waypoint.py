@@ -38,9 +38,8 @@ def test_the_wheels_carry_the_rover_at_the_commanded_speeds(linear, angular):
     assert rover.imu[2:] == pytest.approx((angular, 0.0, linear * angular, 9.81), abs=0.03)
 
 
-def test_the_goal_wanders_at_srbs_pace_and_stays_in_bounds(monkeypatch):
-    monkeypatch.setattr(goal, "BOUND_M", 1.0)
-    target, path = goal.Goal(np.random.default_rng(3)), []
+def test_the_goal_wanders_at_srbs_pace_and_stays_in_bounds():
+    target, path = goal.Goal(np.random.default_rng(3), area=((-1.0, 1.0),) * 2), []
     assert target.pose == (0, 0, 0, 0, 0, 0, 1)
     for _ in range(4000):
         target.advance(0.05)
