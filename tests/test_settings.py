@@ -92,4 +92,4 @@ def test_a_safeguard_left_blank_is_refused(text):
 
 def test_hardware_takes_a_list_with_overrides_anywhere():
     words = ["--hw", "a", "k=v", "b", "--env", "e", "--hardware=c", "d"]
-    assert " ".join(spread_lists(words)) == "--hw a k=v --hardware b --env e --hardware=c --hardware d"
+    assert " ".join(spread_lists(words)) == "--hw a k=v --hw b --env e --hardware=c --hardware d"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from srb.cli import gen, validation
+from srb.cli import gen, teleop, validation
 from srb.cli import options as o
 from srb.cli.descriptions import describe_checkup, describe_run
 from srb.cli.output import errors_as, report
@@ -38,26 +38,17 @@ def drive(
     yes: o.Yes = False,
     json: o.Json = False,
 ) -> None:
-    from srb.workflows.drive import drive
+    from srb.workflows.drive import RunOptions, drive
     from srb.workflows.options import RobotOptions
 
     gen.generate_if_missing(env, overrides or (), hardware or (), json)
     robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
-    verb = str(context.info_name)
-    report(
-        lambda: drive(
-            verb,
-            env,
-            robot,
-            model=model,
-            episodes=episodes,
-            duration_s=duration,
-            shadow=shadow,
-            logdir=logdir,
-        ),
-        describe_run,
-        json,
-    )
+    run = RunOptions(episodes, duration, shadow, logdir)
+    report(lambda: drive(str(context.info_name), env, robot, run, model), describe_run, json)
+
+
+app.command()(teleop.teleop)
+app.command()(teleop.ros)
 
 
 @app.command()

@@ -50,7 +50,9 @@ class Cycle:
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
         self._sync_to = next(paced, None) if robot.setup.sync else None
         self.episode = -1
-        self.steps = self.total_steps = self.holds = 0
+        self.steps = self.total_steps = 0
+        self.holds = 0
+        """How often the robot has been brought to rest."""
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []

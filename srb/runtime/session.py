@@ -85,7 +85,7 @@ def session(
 
 def _examine(robot: Robot, arm: bool, link: Link | None) -> Preflight:
     if link:
-        link.check()  # It may wait, so it goes first: the robot's checks must be the last thing before arming.
+        link.check()  # First, since it may wait, and the robot's checks must be fresh at arming.
     preflight = robot.examine(commands=arm)
     robot.refuse_unless_fit(preflight)
     return preflight

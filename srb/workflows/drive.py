@@ -1,15 +1,19 @@
-"""`srb real_agent zero`, `rand` and `eval`."""
+"""`srb real_agent zero`, `rand` and `eval`, and the run that `teleop` and `ros` share with them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from srb.hardware.profile import PROFILE_GROUPS
+from srb.policies.sources import Source
 from srb.recording.folders import new_run_folder
 from srb.recording.tally import tally_run
 from srb.runtime.episodes import Schedule, run_episodes
 from srb.runtime.modules import Module, load_module
-from srb.runtime.session import Recording
+from srb.runtime.session import Link, Recording
+from srb.runtime.setup import Setup
 from srb.settings.errors import UserError
 from srb.settings.model import Positive, Settings, parse
 from srb.settings.overrides import parse_overrides
@@ -22,26 +26,49 @@ class _RuntimeEnvSettings(Settings):
     episode_length_s: Positive
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    episodes: int | None = None
+    duration_s: float | None = None
+    shadow: bool = False
+    logdir: Path = Path("logs")
+
+
+class Driver(NamedTuple):
+    source: Source
+    header: dict[str, Any]
+    """What the log says of it."""
+    link: Link | None = None
+
+
 def drive(
+    verb: str, env_id: str, options: RobotOptions, run: RunOptions, model: str | Path | None = None
+) -> dict[str, Any]:
+    def make_driver(module: Module, _: Setup) -> Driver:
+        return Driver(make_source(verb, module.task, module.contract, model), {"model": model and str(model)})
+
+    return run_verb(verb, env_id, options, run, make_driver)
+
+
+def run_verb(
     verb: str,
     env_id: str,
     options: RobotOptions,
-    *,
-    model: str | Path | None = None,
-    episodes: int | None = None,
-    duration_s: float | None = None,
-    shadow: bool = False,
-    logdir: Path = Path("logs"),
+    run: RunOptions,
+    make_driver: Callable[[Module, Setup], Driver],
 ) -> dict[str, Any]:
     """Run until the episodes or the duration are over, or until a fault or a signal. Returns the result."""
     settings = parse_overrides(options.overrides, ("env", *PROFILE_GROUPS))
     module = load_module(env_id)
-    schedule = Schedule(_episode_length_s(module, settings["env"]), episodes, duration_s)
+    schedule = Schedule(_episode_length_s(module, settings["env"]), run.episodes, run.duration_s)
     setup = options.setup(module, settings)
-    source = make_source(verb, module.task, module.contract, model)
-    folder = cache(lambda: new_run_folder(logdir / module.task / verb))
-    recording = Recording(logdir, folder, {"episode_s": schedule.episode_s, "model": model and str(model)})
-    with Outcome() as outcome, operated(setup, recording, yes=options.yes, arm=not shadow) as cycle:
+    source, header, link = make_driver(module, setup)
+    folder = cache(lambda: new_run_folder(run.logdir / module.task / verb))
+    recording = Recording(run.logdir, folder, {"episode_s": schedule.episode_s, **header})
+    with (
+        Outcome() as outcome,
+        operated(setup, recording, yes=options.yes, arm=not run.shadow, human=link) as cycle,
+    ):
         outcome.started = True
         run_episodes(cycle, source, schedule)
     tally = tally_run(folder())

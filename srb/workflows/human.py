@@ -38,6 +38,8 @@ class Human:
         self._devices, self._steering = devices, steering
         self._opened = ExitStack()
         self._moving: list[Device] = []
+        self._holds = 0
+        """A change shows that the robot has been stopped since the last `act`."""
         self.moved = False
         """Whether a device was being moved, or toggled, at the last `act`."""
         self.on_button: Callable[[str], None] | None = None
@@ -61,6 +63,9 @@ class Human:
     def close(self) -> None:
         self._opened.close()
 
+    def end_episode(self) -> None:
+        self._robot.rig.signals.terminated = True
+
     def reset(self) -> None:
         self._steering.reset(self._robot.rig.rest())
         self._moving, self.moved = [], False
@@ -72,9 +77,10 @@ class Human:
         readings = {device: device.read(now) for device in self._devices}
         lost = [device.NAME for device in self._moving if readings[device].motion is None]
         self._moving = [device for device, reading in readings.items() if any(reading.motion or ())]
-        if lost and not self._moving:
+        if lost and not self._moving and self._holds == self._cycle.holds:
             # A zero would go through the action filter, and the robot would roll on with nobody in control.
             self._cycle.halt(f"the {lost[0]} device fell silent")
+        self._holds = self._cycle.holds
         if self.on_button and any(reading.reset for reading in readings.values()):
             self.on_button("reset")
         motions = (reading.motion or AT_REST for reading in readings.values())
