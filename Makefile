@@ -12,7 +12,7 @@ SRB_ENV := build/srb-0.1.0
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb check bench bench-depth bench-stop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb check bench bench-depth bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -41,6 +41,9 @@ bench-depth: $(VENV)/.dev
 
 bench-stop: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.stop
+
+bench-teleop: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.teleop
 
 bench-soak: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.soak
