@@ -59,6 +59,7 @@ class EpisodeFile:
         missed = max(0, int(duration_s / self._contract.period_s) - steps)
         timing = {"duration_s": duration_s, "missed_periods": missed, "missed_rate": missed > 0}
         demo.attrs.update({"num_samples": steps, **timing, **ending.attributes})
+        self._file.flush()
         self._file.close()
         return steps
 

@@ -45,7 +45,7 @@ def _curves(contract: Contract, demo: h5py.Group, number: int) -> Iterator[tuple
     yield "period", ["period"], np.diff(demo["times/sent"][:], append=demo.attrs["duration_s"]) * 1e3
 
 
-def _picture(pixels: Any) -> rr.Image | rr.DepthImage | rr.Tensor:
+def _picture(pixels: Any) -> rr.AsComponents:
     if pixels.shape[2:] == (3,):
         return rr.Image(pixels).compress() if pixels.dtype == np.uint8 else rr.Image(pixels)
     return rr.DepthImage(pixels) if pixels.shape[2:] in ((), (1,)) else rr.Tensor(pixels)

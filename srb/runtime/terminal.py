@@ -47,9 +47,10 @@ def confirm_arming(robot: Robot) -> None:
 
 def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
     robot = cycle.robot
-    mode = "STOPPED" if robot.gate.fault else cycle.activity.upper() if robot.gate.armed else "SHADOW"
+    unarmed = "OBSERVING" if cycle.observes else "SHADOW"
+    mode = "STOPPED" if robot.gate.fault else cycle.activity.upper() if robot.gate.armed else unarmed
     command = cycle.last.get("sent" if robot.gate.armed else "wanted") or ()
-    moving = cycle.activity == "running" and command
+    moving = cycle.activity == "running" and not cycle.observes and command
     parts = [
         f"{mode} ep {cycle.episode + 1} {cycle.time_s:.1f} s {rate_hz:.0f} Hz",
         ("sent" if robot.gate.armed else "would send") + "".join(f" {v:+.2f}" for v in command)

@@ -180,7 +180,7 @@ def _conclude(plan: Collection, folder: Path, outcome: Outcome) -> dict[str, Any
     if path.exists():
         try:
             pack(path)
-        except (UserError, OSError) as error:
+        except (UserError, OSError, RuntimeError) as error:  # h5py raises the last for a failed copy.
             log.error("Not packed: %s", error)
             code = code or int(Exit.FAILED)
         with open_dataset(path) as dataset:

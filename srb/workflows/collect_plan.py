@@ -15,6 +15,7 @@ from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, unknown
 from srb.settings.overrides import parse_overrides
 from srb.tasks import scorer_of
+from srb.workflows.drive import episode_length_s
 from srb.workflows.human import TeleopOptions
 from srb.workflows.options import RobotOptions
 from srb.workflows.resume import LATEST, options_of, steering_differences
@@ -72,8 +73,10 @@ def plan_collection(
     require_positive("--num_episodes", options.num_episodes)
     require_positive("--horizon", options.horizon)
     collector = _collector(options)
-    settings = parse_overrides(robot.overrides, PROFILE_GROUPS)
+    settings = parse_overrides(robot.overrides, ("env", *PROFILE_GROUPS))
     module = load_module(env_id)
+    if episode_length_s(module, settings["env"]) != module.episode_length_s:
+        raise UserError("`collect` counts an episode in steps. Give --horizon, not env.episode_length_s.")
     if options.success_only and not (options.review or scorer_of(module.task).SUCCESS_RULE):
         raise UserError(
             f"--success_only needs a sign of success, and {module.task} has none. "

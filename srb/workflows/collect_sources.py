@@ -72,7 +72,7 @@ class Observer(Collector):
 
     def __init__(self, cycle: Cycle, idle: Source) -> None:
         super().__init__(cycle, idle)
-        robot = cycle.robot
+        robot, cycle.observes = cycle.robot, True
         self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
         self._outputs = robot.rig.outputs
         self._streams: dict[str, Stream[Sequence[float]]] = {}

@@ -1,0 +1,55 @@
+"""Saving, discarding and resetting, by key and by service."""
+
+import time
+
+from tests.support.demos import COLLECT, read_demos
+from tests.support.run import SRB, events, until, write_onnx
+from tests.support.terminal import Terminal
+
+
+def endings():
+    return [
+        (demo["log_episode"], demo["success"], demo["judged_by"], demo["terminated"][-1])
+        for demo in read_demos()
+    ]
+
+
+def test_services_end_an_episode_and_only_a_reset_goes_straight_on(start, peers, tf2_env):
+    rover = peers("rclpy", tf2_env).bring_up()
+    loop = start(SRB, *COLLECT, "--model", write_onnx("p.onnx"), "--num_episodes", 2, "--horizon", 10_000)
+    rover.wait_until_moving()
+    assert not rover.call("/srb/next_episode")
+    assert rover.call("/srb/reset")
+    until(lambda: rover.call("/srb/discard"))
+    until(lambda: len(events("logs", "episode_end")) == 2)
+    rover.wait_until_stopped()
+    assert not rover.call("/srb/reset")
+    assert not rover.call("/srb/save")
+    for decision in ("/srb/save", "/srb/failure"):
+        assert rover.call("/srb/next_episode")
+        until(lambda service=decision: rover.call(service))
+    assert loop.wait() == 0
+    assert endings() == [(2, True, "service", True), (3, False, "service", False)]
+
+
+def test_review_holds_the_robot_and_no_slip_starts_it(start, rover):
+    words = ("--model", write_onnx("p.onnx"), "--num_episodes", 3, "--horizon", 10, "--review")
+    terminal = Terminal(start, *COLLECT, *words)
+
+    def next_episode():
+        terminal.expect("Set the scene")
+        terminal.screen, begun = b"", len(events("logs", "episode_start"))
+        terminal.expect("WAITING")
+        assert (len(events("logs", "episode_end")), rover.moving()) == (begun, False)
+        until(lambda: terminal.type("p") or time.sleep(0.2) or len(events("logs", "episode_start")) > begun)
+        terminal.expect("Keep this episode?")
+
+    terminal.expect("Keep this episode?")
+    rover.wait_until_stopped()
+    terminal.type("lpdlp\n")
+    next_episode()
+    terminal.type("s")
+    next_episode()
+    terminal.type(" ")
+    terminal.expect("Only 1 of 3")
+    assert (terminal.loop.wait(), endings()) == (1, [(1, True, "key", False)])

@@ -1,0 +1,146 @@
+"""Whatever ends a collection, its finished episodes open, and it can be carried on."""
+
+import json
+import random
+import resource
+import shutil
+import signal
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.collect import write_camera_module
+from srb.datasets import store, writer
+from srb.settings.errors import UserError
+from srb.workflows import dataset
+from srb.workflows.collect import collect
+from srb.workflows.collect_plan import CollectOptions
+from srb.workflows.options import RobotOptions
+from tests.support.demos import COLLECT, collect_pictures, dataset_path, read_demos
+from tests.support.run import SRB, srb, write_onnx
+
+PICTURES = (
+    "real_agent",
+    "collect",
+    "--env=cameras",
+    "--hw=dummy",
+    "--collector=random",
+    "--transport=cyclone",
+)
+RESUME = ("real_agent", "collect", "--resume", "--yes")
+
+
+def whole_demos(before, horizon):
+    demos = read_demos()
+    np.testing.assert_equal(demos[: len(before)], before)
+    for demo in demos:
+        assert demo["dones"].tolist() == [False] * (horizon - 1) + [True]
+        np.testing.assert_equal(demo["obs/image_front"][1:], demo["next_obs/image_front"][:-1])
+        assert demo["next_obs/image_front"].any(axis=(1, 2, 3)).all()
+    return demos
+
+
+def wait_for(loop, text):
+    return next(line for line in loop.stderr if text in line)
+
+
+def writer_of(loop):
+    (process,) = [child for child in loop.children() if "writer_process" in child.cmdline()[-1]]
+    return process
+
+
+def test_kills_at_random_moments_lose_no_saved_episode(start):
+    write_camera_module(Path(), (24, 32, 3))
+    demos, words, chance = [], (*PICTURES, "--yes", "--horizon=2", "--num_episodes=1000"), random.Random(0)
+    for kill in range(6):
+        loop = start(SRB, *words)
+        wait_for(loop, "Keys:")
+        child = writer_of(loop)
+        said = wait_for(loop, "Saved")
+        time.sleep(chance.uniform(0, 0.2))
+        if kill % 2:  # As in a power cut.
+            child.kill()
+        loop.kill()
+        said += loop.stderr.read()
+        before, demos, words = demos, whole_demos(demos, 2), RESUME
+        assert len(demos) >= len(before) + said.count("Saved")
+    assert srb(*RESUME, "--num_episodes", len(demos) + 1).returncode == 0
+    assert len(whole_demos(demos, 2)) == len(demos) + 1
+    assert sorted(path.suffix for path in dataset_path().parent.iterdir()) == [".hdf5", ".json"]
+
+
+@pytest.mark.parametrize("mishap", ["cannot_write", "dies", "interrupt"])
+def test_the_robot_stops_and_the_open_episode_alone_is_lost(start, rover, mishap):
+    words = ("--model", write_onnx("p.onnx"), "--horizon=10", "--transport=cyclone", "--json")
+    loop = start(SRB, *COLLECT, *words)
+    wait_for(loop, "Saved 1")
+    if mishap == "cannot_write":
+        writer_of(loop).rlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+    elif mishap == "dies":
+        writer_of(loop).kill()
+    else:
+        loop.send_signal(signal.SIGINT)
+    result = json.loads(loop.stdout.read())
+    expected = {"cannot_write": (1, "disk_full"), "dies": (1, "hardware_event")}.get(
+        mishap, (130, "operator_abort")
+    )
+    assert (loop.wait(), result["faults"][0]["reason"]) == expected
+    rover.assert_left_at_rest()
+    assert result["packed"]
+    assert {len(demo["dones"]) for demo in read_demos()} == {10}
+    assert srb(*RESUME, "--num_episodes", len(result["demos"]) + 1).returncode == 0
+    assert len(read_demos()) == len(result["demos"]) + 1
+
+
+def test_a_stalled_disk_is_a_fault_and_never_holds_up_the_loop(monkeypatch):
+    class Stalling(writer.DatasetWriter):
+        def add(self, row):
+            self._process.send_signal(signal.SIGSTOP)
+            super().add(row)
+
+        def close(self):
+            self._process.send_signal(signal.SIGCONT)
+            super().close()
+
+    monkeypatch.setattr("srb.workflows.collect.DatasetWriter", Stalling)
+    monkeypatch.setattr(writer, "BACKLOG_BYTES", 8_000_000)
+    write_camera_module(Path(), (240, 320, 3))
+    robot = RobotOptions(hardware=["dummy"], transport="cyclone", yes=True)
+    result = collect("cameras", robot, CollectOptions("zero"))
+    assert ([fault["reason"] for fault in result["faults"]], result["demos"]) == (["disk_slow"], [])
+
+
+def test_with_no_room_to_pack_it_opens_in_parts_and_is_packed_later(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "free_bytes", lambda _: 1000)
+        path = collect_pictures()
+        with pytest.raises(UserError, match="Free some room"):
+            dataset.pack(path)
+    demos = whole_demos([], 5)
+    alone = Path(shutil.copy(path, "alone.hdf5"))
+    with pytest.raises(UserError, match="must stay beside"):
+        dataset.inspect(alone)
+    assert (dataset.inspect(path)["packed"], dataset.pack(path)["packed"]) == (False, True)
+    np.testing.assert_equal(read_demos(shutil.move(path, alone)), demos)
+
+
+def test_resuming_refuses_what_would_mix_or_clash(start):
+    robot, same = RobotOptions(yes=True), CollectOptions()
+    with pytest.raises(UserError, match="no collection in logs"):
+        collect(None, robot, same, resume="latest")
+    collect_pictures()
+    for others, options, message in (
+        (robot, same, "raise --num_episodes"),
+        (robot, CollectOptions("zero"), "--collector"),
+        (replace(robot, speed_scale=0.5), same, "--speed-scale"),
+    ):
+        with pytest.raises(UserError, match=message):
+            collect(None, others, options, resume="latest")
+    wait_for(start(SRB, *RESUME, "--num_episodes=1000"), "Saved 3")
+    with pytest.raises(UserError, match="still going on"):
+        collect(None, robot, same, resume="latest")
+    with pytest.raises(UserError, match="still going on"):
+        dataset.pack(dataset_path())
