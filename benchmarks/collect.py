@@ -1,8 +1,8 @@
 """Collects from two 640×480 colour cameras at 30 Hz, and counts lost steps and memory.
 
-The cameras and the base are a process on rclpy. `srb real_agent collect` runs as a user runs it, armed, with
-the default guard. Ten minutes are one episode of 33 GB. The run is killed once that is saved, since packing
-would take as much room again.
+The cameras and the base are a process on rclpy. `srb real_agent collect` runs as a user runs it, armed and
+guarded. Ten minutes are one episode of 33 GB. The run is killed once that is saved, since packing would take
+as much room again.
 """
 
 import argparse
@@ -36,6 +36,13 @@ from srb.transport.seam import Topic
 
 RATE_HZ, SHAPE, CAMERAS = 30, (480, 640, 3), ("front", "wrist")
 SAMPLE_S = 5.0
+# Patient, so that a stall shows in the figures and does not end the run.
+PATIENT = (
+    "safety.connect_timeout_s=30",
+    "safety.guard_silence_s=5",
+    "safety.hold_age_s=5",
+    "hardware.ros_image.max_frame_age_s=5",
+)
 
 
 def write_camera_module(project: Path, shape: tuple[int, ...] = SHAPE) -> None:
@@ -132,7 +139,7 @@ def main() -> None:
         write_camera_module(project := Path(name))
         with (
             Child([sys.executable, "-m", "benchmarks.collect", "--serve"], env),
-            Child([*command, "safety.connect_timeout_s=30", *given.overrides], env, project) as loop,
+            Child([*command, *PATIENT, *given.overrides], env, project) as loop,
         ):
             memory, share = _watch(loop, project, given.seconds)
         row = _figures(next(project.glob("logs/cameras/collect/*")), memory, share)
