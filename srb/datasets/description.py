@@ -51,7 +51,7 @@ class Description(Settings):
             "split": SPLIT,
             "controller": self.controller,
             "storage_format": "robomimic_hdf5",
-            "hf_repo_id": f"local/{self.task}",
+            "hf_repo_id": "_".join(["space_robotics_bench/srb", self.task, *_UNSTATED.values()]),
             "metadata": self._facts(demos, samples) | sizes | {"fps": 1 / contract.period_s},
         }
 
