@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import orjson
 
 from srb.contract import Contract
@@ -13,6 +14,17 @@ VERSION_ATTRIBUTE, DESCRIPTION_ATTRIBUTE = "srb_format_version", "srb_descriptio
 SPLIT = "real"
 _GYM_ENV = 2  # Among robomimic's types of env.
 _UNSTATED = {"embodiment": "unknown_embodiment", "action_mode": "unknown_action"}
+_WRAPPER = "srb.runtime.env.RealEnv"
+# In SRB's terms: the inputs are the observation itself, with nothing selected from it.
+_WHOLE_OBSERVATION = {
+    "wrapper": _WRAPPER,
+    "obs_key": "policy",
+    "projection": "identity",
+    "projection_path": [],
+    "selection_present": False,
+    "root_observation_key": "obs",
+    "root": False,
+}
 
 
 def training_count(demos: int) -> int:
@@ -34,6 +46,7 @@ class Description(Settings):
         """Of the group `data`."""
         facts = self._facts(demos, samples)
         facts["env_args"] = {"type": _GYM_ENV} | {key: facts[key] for key in ("env_name", "env_kwargs")}
+        facts["demo_io_contract"] = np.bytes_(orjson.dumps(facts["demo_io_contract"]))  # SRB takes no other.
         ours = {VERSION_ATTRIBUTE: FORMAT_VERSION, DESCRIPTION_ATTRIBUTE: self.model_dump_json()}
         return {
             key: orjson.dumps(value).decode() if isinstance(value, dict | list) else value
@@ -65,6 +78,7 @@ class Description(Settings):
         ]
         terms = [
             {"key": key, "source_key": key, "output_key": key, "shape": box.shape, "dtype": str(box.dtype)}
+            | {"vector": len(box.shape) < 2}
             for key, box in input_boxes(contract).items()
         ]
         low, high = zip(*contract.action_ranges, strict=True)
@@ -74,9 +88,10 @@ class Description(Settings):
             "action_schema": schema,
             "demo_io_contract": {
                 "version": "srb.demo_io.v1",
-                "observation": {"keys": list(contract.inputs), "terms": terms},
+                "wrapper": _WRAPPER,
+                "observation": _WHOLE_OBSERVATION | {"keys": list(contract.inputs), "terms": terms},
                 "action": {"schema": schema, "action_dim": contract.action_size, "low": low, "high": high}
-                | {"normalized": set(contract.action_ranges) == {(-1.0, 1.0)}},
+                | {"source": "action_space", "normalized": set(contract.action_ranges) == {(-1.0, 1.0)}},
             },
             "num_demos": demos,
             "num_train": training_count(demos),

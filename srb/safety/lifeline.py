@@ -11,7 +11,7 @@ import mmap
 import os
 import time
 
-_PROCESS_SHARED = _ROBUST = 1
+_PROCESS_SHARED = _ROBUST = _CLOSE_ON_EXEC = 1
 
 
 class Shared(ctypes.Structure):
@@ -39,7 +39,7 @@ class Lifeline:
 
     @classmethod
     def create(cls) -> "Lifeline":
-        descriptor = os.memfd_create("srb-lifeline")
+        descriptor = ctypes.CDLL(None).memfd_create(b"srb-lifeline", _CLOSE_ON_EXEC)  # conda's `os` has none.
         os.ftruncate(descriptor, ctypes.sizeof(Shared))
         lifeline = cls(descriptor)
         lifeline.shared.loop_due = math.inf
