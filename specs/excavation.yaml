@@ -1,5 +1,5 @@
 task: excavation
-checkpoint: scripted # --checkpoint takes your own, and `zero` is the baseline of doing nothing.
+checkpoint: scripted # --checkpoint takes your own, and `zero` sends zero actions.
 n_episodes: 3
 max_episode_seconds: 8
 metrics_to_track: [success_rate, final_dig_error_m]

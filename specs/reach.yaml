@@ -1,5 +1,5 @@
 task: reach
-checkpoint: scripted # --checkpoint takes your own, and `zero` is the baseline of doing nothing.
+checkpoint: scripted # --checkpoint takes your own, and `zero` sends zero actions.
 n_episodes: 3
 metrics_to_track: [success_rate, tracking_error]
 thresholds:

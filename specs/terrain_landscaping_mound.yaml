@@ -1,5 +1,5 @@
 task: terrain_landscaping_mound
-checkpoint: scripted # --checkpoint takes your own, and `zero` is the baseline of doing nothing.
+checkpoint: scripted # --checkpoint takes your own, and `zero` sends zero actions.
 n_episodes: 3
 max_episode_seconds: 20
 metrics_to_track: [success_rate, final_grading_mae_m]

@@ -59,11 +59,12 @@ def test_a_robot_outside_an_area_in_the_world_is_not_armed():
 def test_each_episode_is_paused_until_it_has_a_goal_in_the_worlds_frame(caplog):
     bench = rover(topic="/goal_pose")
     for _ in range(2):
-        bench.rig.signals.paused = False  # As /srb/resume does.
+        bench.rig.signals.paused = True  # As /srb/pause does, which a goal must not undo.
         bench.tick({"/goal_pose": ros.goal(ros.flat(1, 1), "map")})
-        assert bench.rig.signals.paused
+        assert bench.rig.signals.waiting
         bench.tick({"/goal_pose": ros.goal(ros.flat(5, 6.3, math.pi / 2))})
-        assert not bench.rig.signals.paused
+        assert (bench.rig.signals.waiting, bench.rig.signals.paused) == (False, True)
+        bench.rig.signals.paused = False
         bench.rig.begin_episode()
         assert path(bench, 3)[-1] == pytest.approx((0.3, 0, 0))
         bench.rig.end_episode()

@@ -8,6 +8,7 @@ from srb.hardware.profile import SafetySettings
 from srb.hardware.rig import Rig
 from srb.safety.limits import make_gate
 from srb.settings.errors import UserError
+from srb.tasks.formation import formation_contract
 from srb.tasks.waypoint import waypoint_contract
 
 
@@ -65,3 +66,11 @@ def test_torque_has_a_limit_and_a_rate_and_is_not_scaled_down():
 def test_limits_that_make_no_sense_are_refused(kind, limits, scale, message):
     with pytest.raises(UserError, match=message):
         sent(joint(kind), [0.0], 1, scale, **limits)
+
+
+def test_one_rovers_limit_adds_to_the_shared_one():
+    limits = {"linear": {"max": 0.1}, "robot_1/linear": {"max_rate": 0.5}}
+    assert sent(formation_contract(0.04), [9.0, 0.0] * 3, 1, **limits)[::2] == pytest.approx(
+        [0.08, 0.02, 0.08]
+    )
+    assert sent(formation_contract(0.04), [9.0, 0.0] * 3, 50, **limits)[::2] == pytest.approx([0.1] * 3)

@@ -14,10 +14,9 @@ Observation = Any
 
 
 def observation_space(contract: Contract) -> "spaces.Space[Any]":
-    boxes: dict[str, spaces.Space[Any]] = {name: _box(leaves) for name, leaves in contract.inputs.items()}
-    # An env that names its own keys has its own order, which flattening follows.
-    in_order = all(leaf.key for leaf in contract.observations)
-    return _space(arranged(contract, boxes if in_order else dict(sorted(boxes.items()))))
+    inputs = contract.inputs
+    boxes: dict[str, Any] = {name: _box(inputs[name]) for name in contract.input_order}
+    return _space(arranged(contract, boxes))
 
 
 def arranged(contract: Contract, inputs: dict[str, Any]) -> Observation:
@@ -58,6 +57,10 @@ def action_space(contract: Contract) -> spaces.Box:
 def flat_action(contract: Contract, action: Any, size: int) -> list[float]:
     """`action` is (size,), (1, size) or a mapping from term names."""
     if isinstance(action, Mapping):
+        if action.keys() != contract.action_slices.keys():
+            raise ValueError(
+                f"The action has {list(action)}, but this env takes {list(contract.action_slices)}."
+            )
         action = np.concatenate([np.ravel(action[term.name]) for term in contract.actions])
     array = np.asarray(action, dtype=np.float64)
     if array.shape not in ((size,), (1, size)):

@@ -97,6 +97,11 @@ class ActionTerm(Settings):
     def ranges(self) -> tuple[tuple[float, float], ...]:
         return self.clip or ((-1.0, 1.0),) * len(self.channels)
 
+    @property
+    def command_ranges(self) -> list[tuple[float, float]]:
+        parts = zip(self.offsets, self.scale, self.ranges, strict=True)
+        return [(offset + scale * low, offset + scale * high) for offset, scale, (low, high) in parts]
+
 
 class Contract(Settings):
     """The policy sees the leaves of each input joined in order, and gives the terms joined in order."""
@@ -139,6 +144,11 @@ class Contract(Settings):
         for leaf in self.observations:
             inputs.setdefault(leaf.input_name, []).append(leaf)
         return inputs
+
+    @property
+    def input_order(self) -> list[str]:
+        """For flattening: an env's own if it names its keys, else by name, as in SRB."""
+        return list(self.inputs) if all(leaf.key for leaf in self.observations) else sorted(self.inputs)
 
     @property
     def observation_size(self) -> int:

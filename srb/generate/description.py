@@ -94,7 +94,7 @@ def _term(given: Draft, index: int, source: str) -> Draft:
     size, name = size_of(given), given.get("name", f"actions[{index}]")
     channels = [str(channel) for channel in range(size)]
     term = {"name": name, "kind": "effort", "channels": channels, "units": [""] * size, "scale": [1.0] * size}
-    term |= {key: value for key, value in given.items() if key != "size"}
+    term |= {key: value for key, value in given.items() if key not in ("size", "ends")}
     if len(term["channels"]) != size:
         raise UserError(f"{source}: {name} has {size} values, but {len(term['channels'])} channels.")
     for key, usual in (("clip", [-1.0, 1.0]), ("offset", 0.0)):

@@ -177,8 +177,9 @@ def _terms(space: Any) -> list[dict[str, Any]]:
             )
         term: dict[str, Any] = {"name": name, "size": box.shape[0]} if name else {"size": box.shape[0]}
         low, high = _ends(box.low), _ends(box.high)
-        if None not in low + high:
-            term["clip"] = [[low[index], high[index]] for index in range(len(low))]
+        term["ends" if None in low + high else "clip"] = [
+            [low[index], high[index]] for index in range(len(low))
+        ]
         terms.append(term)
     return terms
 

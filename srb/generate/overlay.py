@@ -9,7 +9,7 @@ from srb.generate.declaration import Draft
 from srb.settings.errors import UserError, suggestion
 
 _BOUNDS = ("low", "high")
-_FOR_EACH_VALUE = (*_BOUNDS, "labels", "channels", "units", "scale", "offset", "clip")
+_FOR_EACH_VALUE = (*_BOUNDS, "labels", "channels", "units", "scale", "offset", "clip", "ends")
 _FOR_ALL_VALUES = ("key", "dtype", "unit", "frame", "kind")
 _OF_THE_SPACE = (*_BOUNDS, "dtype", "clip", "bare", "nested")
 
@@ -125,4 +125,10 @@ def _joined(known: Draft, declared: Draft) -> Draft:
         is_open = field == "clip" and field not in known  # An unbounded action.
         if field in declared and declared[field] != known.get(field) and not is_open:
             raise UserError(f"`{field}` comes from the env's space, and cannot be declared. Remove it.")
+    # `ends` are those of an action that is bounded only in part.
+    for ends, clip in zip(known.get("ends", ()), declared.get("clip", ()), strict=False):
+        if any(end not in (None, given) for end, given in zip(ends, clip, strict=True)):
+            raise UserError(
+                f"`clip` has {list(clip)} where the env has {ends}. Keep each end that the env gives."
+            )
     return known | declared

@@ -42,6 +42,9 @@ class Signals:
     """What the world outside asks of the run."""
 
     paused: bool = False
+    """By the operator."""
+    waiting: bool = False
+    """By an adapter, for something that it needs. It holds the robot as a pause does."""
     terminated: bool = False
     reward: float | None = None
     """None until a reward has come from outside; from then on it replaces the task's."""
@@ -61,6 +64,9 @@ class Output:
     rest: Sequence[float] = field(default_factory=list)
     """The command that keeps the actuator as it is; by default zeros."""
 
+    is_following: bool = False
+    """Whether `rest` has been measured, and so a position's commands start from there."""
+
     def __post_init__(self) -> None:
         self.rest = self.rest or [0.0] * len(self.term.channels)
 
@@ -76,8 +82,6 @@ class Adapter:
     IS_HARDWARE: ClassVar[bool] = True
     NEEDS: ClassVar[tuple[str, ...]] = ()
     """The adapters that it builds on. They are added if they are not chosen, and are polled before it."""
-    JOINS_IF_CONFIGURED: ClassVar[bool] = False
-    """Whether giving it settings chooses it too."""
     CLAIMS: ClassVar[tuple[str, ...]] = ()
     """Capability tags: what its author vouches for beyond names and shapes."""
 
@@ -91,6 +95,11 @@ class Adapter:
         """What a step waits on with `--sync`."""
         self.poses: dict[str, Pose] = {}
         """Frames in the world, for the replay. Replaced, never changed, since the log keeps it."""
+
+    @classmethod
+    def is_implied_by(cls, settings: Mapping[str, Any]) -> bool:
+        """Whether giving it these settings chooses it too."""
+        return False
 
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         """First of all. `others` has every adapter of the rig, by name."""

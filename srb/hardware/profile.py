@@ -27,6 +27,8 @@ class ChannelLimits(Settings):
     """Per second: an acceleration, a joint's speed or a torque rate."""
     end_stops: tuple[Number, Number] | None = None
     margin: NonNegative = 0.05
+    max_error: Positive | None = None
+    """How far a position's command may be from its measurement."""
 
     _given = field_validator("max", "min", "max_rate", "end_stops")(not_blank)
 

@@ -52,7 +52,9 @@ def make_adapters(
             raise UserError(f"The adapter '{name}' is named twice. Name each once.")
     chosen = {name_of(item): item for item in hardware}
     implied = [
-        name for name in adapter_names() if name in configured and adapter_class(name).JOINS_IF_CONFIGURED
+        name
+        for name in adapter_names()
+        if name in configured and adapter_class(name).is_implied_by(configured[name])
     ]
     extras = [chosen.setdefault(name_of(item), item) for item in (*added, *implied)]
     made: dict[str | Adapter, Adapter] = {}

@@ -46,7 +46,14 @@ class Rig:
             for term in contract.actions
         ]
         self.stops = [output.stop for output in self.outputs if output.stop]
+        topics = [stop.topic.name for stop in self.stops]
+        if shared := [topic for topic in topics if topics.count(topic) > 1]:
+            raise UserError(
+                f"Here two outputs write to {shared[0]}, and each would undo the other's command. "
+                "Give each a topic of its own."
+            )
         self._slices = list(contract.action_slices.values())
+        self._positions = [pair for pair in zip(self.outputs, self._slices, strict=True) if pair[0].measure]
         self._writers: list[tuple[Writer, StopMessage, Output, slice]] = []
         self._polled = [adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll]
         self._sent: deque[bytes] = deque(maxlen=SENT_KEPT)
@@ -102,7 +109,7 @@ class Rig:
         """Only on fresh samples: an old position would be a command to go back there."""
         for output in self.outputs:
             if output.measure:
-                output.rest = list(output.measure())
+                output.rest, output.is_following = list(output.measure()), True
 
     def begin_episode(self) -> None:
         self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
@@ -148,9 +155,9 @@ class Rig:
         return {data[4:] for data in messages} <= {data[4:] for data in self._sent.copy()}
 
     def write(self, command: Sequence[float], robot_time: float) -> None:
+        for output, part in self._positions:
+            output.rest = command[part]
         for writer, stop, output, part in self._writers:
-            if output.measure:
-                output.rest = command[part]
             data = output.encode(command[part])
             data = restamp(data, robot_time) if stop.stamped else data
             writer.write(data)

@@ -39,8 +39,7 @@ class OnnxPolicy:
                 + f" It may also have the inputs {list(contract.inputs)}."
                 * (len(contract.inputs) > 1)
             )
-        # Joined, they go in the order of their names, as in SRB.
-        self._names = [sorted(contract.inputs)] if joins else [[port.name] for port in inputs]
+        self._names = [contract.input_order] if joins else [[port.name] for port in inputs]
         self._buffers = [
             _buffer(path, "input", port, [leaf for name in names for leaf in contract.inputs[name]])
             for port, names in zip(inputs, self._names, strict=True)

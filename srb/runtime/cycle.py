@@ -190,7 +190,7 @@ class Cycle:
         rig.poll(now)
         if sync and self._sync_to:
             now = self._wait_for_sample()
-        if rig.signals.paused or rig.stale_input(now):
+        if rig.signals.paused or rig.signals.waiting or rig.stale_input(now):
             self._hold_until_clear()
         self.robot.gate.check_bounds()
 
@@ -217,7 +217,7 @@ class Cycle:
             now = time.monotonic()
             rig.poll(now)
             self.time_s = pacer.tick * self._period_s
-            paused, stale = rig.signals.paused, rig.stale_input(now)
+            paused, stale = rig.signals.paused or rig.signals.waiting, rig.stale_input(now)
             if not (paused or stale):
                 break
             self._hold()
@@ -239,6 +239,7 @@ class Cycle:
             else:
                 pacer.wait()
         if self.activity in ("holding", "paused"):
+            self._start_from_rest()
             self._event("resumed", t=self.time_s)
         self.activity = "running"
 
@@ -250,7 +251,7 @@ class Cycle:
             now = time.monotonic()
             rig.poll(now)
             waiting = [freshness for freshness in rig.inputs if freshness.sampled_at < since]
-            if rig.signals.paused:
+            if rig.signals.paused or rig.signals.waiting:
                 self.activity, since = "paused", now
             elif not waiting:
                 break
@@ -259,10 +260,14 @@ class Cycle:
             time.sleep(0.002)
             self.robot.check()
             self.robot.check_health(now)
+        self._start_from_rest()
         self.robot.gate.check_bounds()
-        rig.rest_where_it_is()
-        self._hold()
         self.activity = "running"
+
+    def _start_from_rest(self) -> None:
+        """On fresh samples. A joint may have been moved while the robot rested."""
+        self._rig.rest_where_it_is()
+        self._hold()
 
     def _hold(self) -> None:
         self.robot.hold()

@@ -33,6 +33,12 @@ def require_operator() -> None:
 
 def confirm_arming(robot: Robot) -> None:
     topics = ", ".join(stop.topic.name for stop in robot.rig.stops) or "no topic"
+    for term in robot.setup.contract.actions:
+        if term.kind == "position" or any(term.offsets):
+            print(
+                f"An action of zero is not rest: it commands {term.name} to {list(term.offsets)}.",
+                file=sys.stderr,
+            )
     termios.tcflush(0, termios.TCIFLUSH)  # A "y" typed before the question is not an answer to it.
     print(
         f"The robot will MOVE: commands go to {topics} on ROS domain {robot.bus.network.domain}, "

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from srb.contract import ActionTerm, Contract, Leaf
+from srb.hardware.adapter import Output
 from srb.hardware.profile import ChannelLimits, Geofence, SafetySettings
 from srb.hardware.rig import Rig
 from srb.hardware.watch import Watch
@@ -12,6 +13,10 @@ from srb.settings.errors import UserError, unknown
 
 DEFAULT_RISE_S = 0.2
 """With no other word on it, a speed or a torque takes this long to go from zero to full scale."""
+FOLLOWING_S = 0.4
+"""With no other word on it, a joint may lag its command by this long at its full speed."""
+BEYOND_END_STOPS = 0.1
+"""As a share of the range. A measurement further out is of another joint, or in another unit."""
 
 
 def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale: float) -> Gate:
@@ -23,22 +28,49 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
     names = {*contract.channel_units, *(term.channels[index] for term, index in channels)}
     for name in safety.limits.keys() - names:
         raise unknown("channel for safety.limits named", name, names)
-    gated = []
+    gated, bounds = (
+        [],
+        [
+            _watched(adapter)
+            for adapter in rig.adapters
+            if isinstance(adapter, Watch) and adapter.settings.field
+        ],
+    )
+    outputs = {output.term.name: output for output in rig.outputs}
     for label, (term, index) in zip(contract.channel_units, channels, strict=True):
-        # `linear` limits every robot's, and `robot_1/linear` one's.
-        limits = safety.limits.get(label) or safety.limits.get(term.channels[index], ChannelLimits())
-        gated.append(_channel(label, term, index, limits, contract.period_s, speed_scale))
-    bounds = [
-        _watched(adapter) for adapter in rig.adapters if isinstance(adapter, Watch) and adapter.settings.field
-    ]
+        # `linear` limits every robot's, and `robot_1/linear` changes some of that for one.
+        shared, own = (safety.limits.get(name, ChannelLimits()) for name in (term.channels[index], label))
+        limits = shared.model_copy(update=own.model_dump(exclude_unset=True))
+        gated.append(channel := _channel(label, term, index, limits, contract.period_s, speed_scale))
+        if term.kind == "position" and outputs[term.name].measure:
+            speed = channel.max_step / contract.period_s / speed_scale
+            bounds += _position(channel, outputs[term.name], index, limits.max_error or speed * FOLLOWING_S)
     return Gate(gated, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
+
+
+def _position(channel: Channel, output: Output, index: int, max_error: float) -> list[Bound]:
+    """A position is its own stop, so it must start from a credible measurement and keep near it."""
+
+    def measured() -> list[float]:
+        return [output.measure()[index]] if output.measure else []
+
+    def error() -> list[float]:
+        return [output.rest[index] - value for value in measured()] if output.is_following else []
+
+    slack = BEYOND_END_STOPS * (channel.high - channel.low)
+    return [
+        Bound(
+            f"The measured position of {channel.name}", measured, channel.low - slack, channel.high + slack
+        ),
+        Bound(f"The command of {channel.name} less its position", error, -max_error, max_error),
+    ]
 
 
 def _channel(
     name: str, term: ActionTerm, index: int, limits: ChannelLimits, period_s: float, speed_scale: float
 ) -> Channel:
     key = f"safety.limits.{name}"
-    scale = max(abs(term.offsets[index] + term.scale[index] * end) for end in term.ranges[index])
+    scale = max(map(abs, term.command_ranges[index]))
     if term.kind == "switch":
         return Channel(name, -scale, scale, math.inf)
     if term.kind == "position":

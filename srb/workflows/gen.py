@@ -147,7 +147,7 @@ def _generate(
             if not is_file(name):  # Loading one would run a file that the module chose.
                 adapter_class(name)
         state: State = "missing" if not existed else "out of date" if diff else "up to date"
-        return Generated(path, state, diff, changes, env.gaps)
+        return Generated(path, state, diff, changes, env.gaps, notes=notes)
     problems = unserved(env.contract, names, profile)
     if diff:
         write_text(path, text)

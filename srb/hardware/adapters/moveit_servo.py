@@ -134,8 +134,8 @@ class MoveitServo(Adapter):
                 "as in its configuration, and for unitless, linear_scale and rotational_scale too."
             )
         full_scale = (linear,) * 3 + (rotational,) * 3
-        for channel, scale, most in zip(term.channels, term.scale, full_scale, strict=True):
-            if scale > most:
+        for channel, ends, most in zip(term.channels, term.command_ranges, full_scale, strict=True):
+            if (scale := max(map(abs, ends))) > most:
                 raise UserError(
                     f"The policy asks for up to {scale:g} in {channel}, and Servo takes at most {most:g}. "
                     "Raise Servo's scale, or set its command_in_type to speed_units."

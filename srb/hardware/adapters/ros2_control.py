@@ -7,7 +7,7 @@ from typing import Any
 
 from srb.contract import ActionTerm, Contract
 from srb.hardware.adapter import Adapter, Finding, Output, RosName, Signals
-from srb.hardware.adapters.ros_joint_state import RosJointState
+from srb.hardware.adapters.ros_joint_state import RosJointState, require_si
 from srb.settings.errors import UserError
 from srb.settings.model import Number, Settings
 from srb.transport.bus import Bus
@@ -61,6 +61,7 @@ class Ros2Control(Adapter):
     def drive(self, term: ActionTerm) -> Output | None:
         if term.kind == "switch" or "/joint_" not in term.name:
             return None
+        require_si(term.name, term.units)
         if term.kind in self._controllers:
             raise UserError(
                 f"{self.NAME} has one {term.kind} controller, and {term.name} would need a second."

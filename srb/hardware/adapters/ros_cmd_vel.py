@@ -1,12 +1,14 @@
 """Drives each base through a Twist topic."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from pydantic import Field
 
-from srb.contract import ActionTerm
+from srb.contract import ActionTerm, Contract
 from srb.hardware.adapter import Adapter, Output, RosName
-from srb.settings.errors import UserError
+from srb.settings.errors import UserError, unknown
 from srb.settings.model import Settings
 from srb.transport.messages import LITTLE_ENDIAN, TWIST, TWIST_STAMPED, encode_twist, header
 from srb.transport.seam import Topic, resolve
@@ -16,13 +18,14 @@ from srb.transport.stop import StopMessage
 class CmdVelSettings(Settings):
     topic: RosName = "/srb/cmd_vel"
     topics: dict[str, RosName] = Field(default_factory=dict)
-    """Of the robots other than `robot`."""
+    """By robot, the part of a term's name before its last /."""
     stamped: bool = False
     frame_id: str = "base_link"
     filter_enabled: bool = True
 
     def command_topic(self, robot: str = "robot") -> Topic:
-        name = self.topic if robot == "robot" else self.topics.get(robot) or resolve(f"{robot}/cmd_vel")
+        has_own = robot != "robot" and robot.isidentifier() and robot.isascii()
+        name = self.topics.get(robot) or (resolve(f"{robot}/cmd_vel") if has_own else self.topic)
         return Topic(name, TWIST_STAMPED if self.stamped else TWIST)
 
 
@@ -30,6 +33,11 @@ class RosCmdVel(Adapter):
     NAME = "ros_cmd_vel"
     SETTINGS = CmdVelSettings
     settings: CmdVelSettings
+
+    def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
+        robots = {term.name.rpartition("/")[0] for term in contract.actions}
+        for robot in self.settings.topics.keys() - robots:
+            raise unknown(f"robot for hardware.{self.NAME}.topics named", robot, robots)
 
     def drive(self, term: ActionTerm) -> Output | None:
         if term.kind != "velocity" or term.channels != ("linear", "angular"):
@@ -41,7 +49,7 @@ class RosCmdVel(Adapter):
         start = header(0.0, settings.frame_id) if settings.stamped else LITTLE_ENDIAN
         encode = partial(encode_twist, start=start)
         stop = StopMessage(
-            settings.command_topic(robot if robot.isidentifier() else "robot"),
+            settings.command_topic(robot),
             encode((0.0, 0.0)),
             settings.stamped,
         )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -11,7 +11,7 @@ from srb.contract import Contract, Leaf
 from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
 from srb.settings.errors import UserError
-from srb.settings.model import Number, Positive, Settings
+from srb.settings.model import Number, Positive, Settings, parse
 from srb.transport.bus import Bus
 from srb.transport.codec import decode, stamp_of
 from srb.transport.seam import Topic
@@ -19,7 +19,16 @@ from srb.transport.seam import Topic
 JOINT_STATE = "sensor_msgs/msg/JointState"
 _LEAF = re.compile(r"[^/]+/joint_(pos|vel|effort)(_.+)?")
 _FIELDS = {"pos": "position", "vel": "velocity", "effort": "effort"}
+_SI_UNITS = {"rad", "m", "rad/s", "m/s", "N m", "N·m", "Nm", "N", "SI", ""}
 _QUEUE = 16  # An arm and its gripper may each send their own joints.
+
+
+def require_si(name: str, units: Iterable[str]) -> None:
+    for unit in sorted({unit.strip() for unit in units} - _SI_UNITS):
+        raise UserError(
+            f"ROS has joints in rad, m, rad/s, m/s, N m and N, but {name} is in {unit}. "
+            "Declare it in those, or convert it with ros_topic."
+        )
 
 
 class JointStateSettings(Settings):
@@ -42,8 +51,10 @@ class RosJointState(Adapter):
     settings: JointStateSettings
 
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
-        stated: Any = contract.facts.get("joint_ranges", {})
-        self._ranges = stated | self.settings.joint_ranges
+        stated = {"joint_ranges": contract.facts.get("joint_ranges", {})}
+        self._ranges = (
+            parse(JointStateSettings, stated, "The env's facts").joint_ranges | self.settings.joint_ranges
+        )
         self._values: dict[tuple[str, str], float] = {}
         self._needed: dict[str, set[str]] = {}
         """The fields that are used of each joint."""
@@ -55,6 +66,8 @@ class RosJointState(Adapter):
         match, names = _LEAF.fullmatch(leaf.name), leaf.labels or self.settings.joint_names
         if not match or "end_effector" in leaf.name or leaf.shape != (len(names),):
             return None
+        if not leaf.name.endswith("_normalized"):
+            require_si(leaf.name, leaf.unit.split(","))
         read = self._reader_of(_FIELDS[match[1]], names)
         if not leaf.name.endswith("_normalized"):
             return read

@@ -42,6 +42,10 @@ class RosOdometry(StreamAdapter):
     SETTINGS = OdometrySettings
     settings: OdometrySettings
 
+    @classmethod
+    def is_implied_by(cls, settings: Mapping[str, Any]) -> bool:
+        return bool(settings.get("as_transform"))
+
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         topic = Topic(self.settings.topic, ODOMETRY, reliable=False)
         self._odometry = Stream(topic, self._decode, self.settings.max_sample_age_s)

@@ -77,8 +77,11 @@ class RosTarget(StreamAdapter):
     NAME = "ros_target"
     SETTINGS = TargetSettings
     NEEDS = ("ros_tf",)
-    JOINS_IF_CONFIGURED = True
     settings: TargetSettings
+
+    @classmethod
+    def is_implied_by(cls, settings: Mapping[str, Any]) -> bool:
+        return True
 
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         if not any(leaf.name.endswith("_robot_to_target") for leaf in contract.observations):
@@ -149,9 +152,9 @@ class RosTarget(StreamAdapter):
             self._points.clear()
             self._points.append(goals.latest)
             if self._wants_goal:
-                self._wants_goal = self._signals.paused = False
+                self._wants_goal = self._signals.waiting = False
         elif self._wants_goal:
-            self._signals.paused = True
+            self._signals.waiting = True
         if goals.freshness.complaint not in ("", self._complaint):
             log.warning(
                 "Warning: the goal on %s is ignored: %s.", goals.topic.name, goals.freshness.complaint

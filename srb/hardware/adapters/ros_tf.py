@@ -116,6 +116,8 @@ class RosTf(Adapter):
     def show_target(self, base: str, pose: Pose) -> None:
         """For another adapter: where the replay is to draw the target. No leaf depends on it."""
         self._shown_target = (base, pose)
+        if self._chains:
+            self._update()
 
     def feed(self, data: bytes, now: float) -> None:
         """For another adapter: takes a TFMessage as if it had come on the topic."""
@@ -185,6 +187,7 @@ class RosTf(Adapter):
         remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{absent}=FRAME"
         if absent == "target":
             remedy += ", or give hardware.ros_target an area, points or a topic"
+        remedy += ". An Odometry topic can be a link too, with hardware.ros_odometry.as_transform=true"
         return [Finding("broken_tf", "error", topic, problem, remedy)]
 
     def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from srb.contract import ActionTerm, Contract, Leaf
 from srb.hardware.adapter import LeafReader, Output
@@ -25,13 +25,6 @@ class TopicSettings(Settings):
     definitions: dict[TypeName, str] = Field(default_factory=dict)
     """The .msg text of types that are neither standard nor installed."""
 
-    @model_validator(mode="after")
-    def _one_term_a_topic(self) -> "TopicSettings":
-        topics = [tie.topic for tie in self.outputs.values()]
-        if shared := [topic for topic in topics if topics.count(topic) > 1]:
-            raise ValueError(f"two outputs write to {shared[0]}, and each would undo the other's command")
-        return self
-
 
 @contextmanager
 def _explained(key: str) -> Iterator[None]:
@@ -44,8 +37,11 @@ def _explained(key: str) -> Iterator[None]:
 class RosTopic(StreamAdapter):
     NAME = "ros_topic"
     SETTINGS = TopicSettings
-    JOINS_IF_CONFIGURED = True
     settings: TopicSettings
+
+    @classmethod
+    def is_implied_by(cls, settings: Mapping[str, Any]) -> bool:
+        return True
 
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         leaves = [leaf.name for leaf in (*contract.observations, *contract.measurements)]
@@ -88,10 +84,7 @@ class RosTopic(StreamAdapter):
         def levels(command: Sequence[float]) -> Sequence[float]:
             return [float(value > 0.0) for value in command] if is_switch else command
 
-        lowest, highest = (
-            levels([at + scale * end for at, scale, end in zip(term.offsets, term.scale, ends, strict=True)])
-            for ends in zip(*term.ranges, strict=True)
-        )
+        lowest, highest = (levels(list(ends)) for ends in zip(*term.command_ranges, strict=True))
         writing.check_range(lowest, highest, is_switch=is_switch)
         stop = b"" if holds else writing.encode_stop()
         return Output(
