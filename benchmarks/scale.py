@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from itertools import islice
@@ -34,6 +35,7 @@ def long_run(project: Path, seconds: float, env: harness.Environment) -> dict[st
         for _ in range(10):
             time.sleep(seconds / 10)
             sizes_mb.append(loop.memory().own_mb)
+            print(f"{sizes_mb[-1]:.1f} MB", file=sys.stderr)
             robot.forget()
         if loop.process.wait() not in (0, 1):
             raise loop.failure("gave no verdict on the whole run")
@@ -50,7 +52,12 @@ def rebuild(folder: Path) -> tuple[float, float]:
             [harness.SRB, "real_agent", "rebuild-summary", folder], stdout=subprocess.DEVNULL
         ) as process:
             _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in (0, 1, 3):
+        if os.waitstatus_to_exitcode(status) not in (
+            0,
+            1,
+            2,
+            3,
+        ):  # A log that is cut before any episode ends gives 2.
             raise harness.BenchmarkError(f"{folder} could not be rebuilt.")
         trials.append((time.monotonic() - started, usage.ru_maxrss / 1e3))
     return min(trials)
