@@ -129,7 +129,7 @@ def test_running_a_policy_imports_no_simulator_and_no_torch(rover, start):
     code = (
         "import sys; from srb.workflows.drive import *"
         "; options = RobotOptions(sys.argv[1:], yes=True); name = 'waypoint_navigation'"
-        "; assert drive('eval', name, options, model=name, duration_s=0.2)['exit_code'] == 0"
+        "; assert drive('eval', name, options, RunOptions(duration_s=0.2), name)['exit_code'] == 0"
         "; print(sorted({'gymnasium', 'mujoco', 'torch', 'rerun', 'scipy', 'srb.sim'} & sys.modules.keys()))"
     )
     assert start(sys.executable, "-c", code, *PATIENT).communicate()[0] == "[]\n"
