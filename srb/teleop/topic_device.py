@@ -59,16 +59,17 @@ class TopicDevice(Device):
             reader.close()
 
     def _problem(self) -> str | None:
+        # In this order, or a publisher that is discovered between the two looks would pass unexamined.
+        motion = self.topics["topic"]
+        if not any(endpoint.publishes for endpoint in self._bus.endpoints(motion)):
+            return (
+                f"nothing publishes on {motion.name}. Start the device's node on ROS_DOMAIN_ID="
+                f"{self._bus.network.domain}, or name its topic with teleop.{self.NAME}.topic=NAME"
+            )
         for topic in self.topics.values():
             if problem := unheard(self._bus, topic):
                 return f"{problem}. Change its publisher, or the settings under teleop.{self.NAME}"
-        topic = self.topics["topic"]
-        if any(endpoint.publishes for endpoint in self._bus.endpoints(topic)):
-            return None
-        return (
-            f"nothing publishes on {topic.name}. Start the device's node on ROS_DOMAIN_ID="
-            f"{self._bus.network.domain}, or name its topic with teleop.{self.NAME}.topic=NAME"
-        )
+        return None
 
     def _messages(self, key: str, decode: Callable[[bytes], T]) -> list[T]:
         """Oldest first. A malformed one counts as silence."""
