@@ -13,16 +13,19 @@ import numpy as np
 import pytest
 
 from benchmarks.collect import write_camera_module
+from srb.contract import ActionTerm
 from srb.hardware.profile import Profile
 from srb.settings.errors import UserError
 from srb.sim.twin_process import child_twin
 from srb.sim.wire import TwinSettings
 from srb.tasks.waypoint import WaypointScorer
+from srb.transport.memory import MemoryBus
 from srb.workflows.collect import collect
 from srb.workflows.collect_plan import CollectOptions
 from srb.workflows.human import TeleopOptions
 from srb.workflows.options import RobotOptions
 from tests.support import ros
+from tests.support.bench import Bench, contract_of
 from tests.support.demos import COLLECT, dataset_path, read_demos
 from tests.support.rover import COMMANDS
 from tests.support.run import PATIENT, SRB, records, srb, until, write_onnx
@@ -189,3 +192,15 @@ def test_bad_input_is_refused_and_leaves_nothing(monkeypatch, options, message):
     with pytest.raises(UserError, match=message):
         collect("waypoint_navigation", DUMMY, options)
     assert not Path("logs").exists()
+
+
+def test_a_controllers_commands_are_heard_in_the_contracts_order_of_joints():
+    joints = {"channels": ("a", "b", "c"), "units": ("rad/s",) * 3, "scale": (1.0,) * 3}
+    contract = contract_of({}, ActionTerm(name="robot/joint_vel", kind="velocity", **joints))
+    bus = MemoryBus()
+    bus.ask_names = lambda *_: ["c", "a", "b"]
+    rig = Bench(contract, ["ros2_control"], bus).rig
+    for adapter in rig.adapters:
+        adapter.settle()
+    heard = ros.serialize(ros.build("std_msgs/Float64MultiArray", data=[3.0, 1.0, 2.0]))
+    assert rig.outputs[0].decode(heard) == [1.0, 2.0, 3.0]

@@ -1,10 +1,13 @@
 """Saving, discarding and resetting, by key and by service."""
 
+import os
+import struct
 import time
 
 from tests.support.demos import COLLECT, read_demos
 from tests.support.run import SRB, events, until, write_onnx
 from tests.support.terminal import Terminal
+from tests.test_teleop_spacemouse import BUTTONS, node  # noqa: F401
 
 
 def endings():
@@ -53,3 +56,16 @@ def test_review_holds_the_robot_and_no_slip_starts_it(start, rover):
     terminal.type(" ")
     terminal.expect("Only 1 of 3")
     assert (terminal.loop.wait(), endings()) == (1, [(1, True, "key", False)])
+
+
+def test_the_spacemouses_left_button_drops_the_episode_and_starts_again(start, rover, node):  # noqa: F811
+    os.mkfifo(node)
+    with open(node, "r+b", buffering=0) as cable:
+        words = ("--teleop_device", "spacemouse", "--num_episodes", 1, "--horizon", 10_000)
+        terminal = Terminal(start, *COLLECT, *words, "--transport", "cyclone")
+        terminal.expect("RUNNING")
+        cable.write(struct.pack("<B3h", BUTTONS, 1, 0, 0))
+        until(lambda: len(events("logs", "episode_start")) == 2)
+        until(lambda: terminal.type("s") or len(events("logs", "episode_end")) == 2)
+        terminal.expect("Run:")
+    assert endings() == [(1, True, "key", True)]

@@ -43,6 +43,11 @@ def whole_demos(before, horizon):
     return demos
 
 
+def resume_with_no_robot(path):
+    """With no --yes and no terminal, it could not arm."""
+    return collect(None, RobotOptions(), CollectOptions(), resume=path.parents[1])
+
+
 def wait_for(loop, text):
     return next(line for line in loop.stderr if text in line)
 
@@ -113,7 +118,8 @@ def test_a_stalled_disk_is_a_fault_and_never_holds_up_the_loop(monkeypatch):
     assert ([fault["reason"] for fault in result["faults"]], result["demos"]) == (["disk_slow"], [])
 
 
-def test_with_no_room_to_pack_it_opens_in_parts_and_is_packed_later(monkeypatch):
+@pytest.mark.parametrize("finish", [dataset.pack, resume_with_no_robot])
+def test_with_no_room_to_pack_it_opens_in_parts_and_is_packed_later(monkeypatch, finish):
     with monkeypatch.context() as patch:
         patch.setattr(store, "free_bytes", lambda _: 1000)
         path = collect_pictures()
@@ -123,7 +129,7 @@ def test_with_no_room_to_pack_it_opens_in_parts_and_is_packed_later(monkeypatch)
     alone = Path(shutil.copy(path, "alone.hdf5"))
     with pytest.raises(UserError, match="must stay beside"):
         dataset.inspect(alone)
-    assert (dataset.inspect(path)["packed"], dataset.pack(path)["packed"]) == (False, True)
+    assert (dataset.inspect(path)["packed"], finish(path)["packed"]) == (False, True)
     np.testing.assert_equal(read_demos(shutil.move(path, alone)), demos)
 
 

@@ -10,15 +10,17 @@ import rerun as rr
 import rerun.blueprint as rrb
 
 from srb.contract import Contract, Leaf
+from srb.contract.inputs import Array
 from srb.datasets.reader import Dataset, columns
 from srb.recording.rerun_file import GAP_S, recording
-from srb.recording.rerun_scene import TIMELINE
+from srb.recording.rerun_scene import TIMELINE, eye_on
 
 _PLOTS = {
     "actions": "Actions",
     "sent": "Commands sent",
     "observation": "Observation",
-    "labels": "Episode, reward and labels",
+    "reward": "Reward",
+    "labels": "Episode and labels",
     "period": "Measured period (ms)",
 }
 
@@ -39,7 +41,8 @@ def _curves(contract: Contract, demo: h5py.Group, number: int) -> Iterator[tuple
     for key, leaves in contract.inputs.items():
         if not leaves[0].is_array:
             yield f"observation/{key}", _names(leaves), demo["obs"][key][:]
-    labels = {"episode": number, "reward": demo["rewards"][:], "intervened": demo["intervened"][:]}
+    yield "reward", ["reward"], demo["rewards"][:]
+    labels = {"episode": number, "intervened": demo["intervened"][:]}
     labels |= {flag: demo.attrs[flag] for flag in ("success", "missed_rate")}
     yield "labels", list(labels), np.transpose([np.broadcast_to(one, steps) for one in labels.values()])
     yield "period", ["period"], np.diff(demo["times/sent"][:], append=demo.attrs["duration_s"]) * 1e3
@@ -51,19 +54,24 @@ def _picture(pixels: Any) -> rr.AsComponents:
     return rr.DepthImage(pixels) if pixels.shape[2:] in ((), (1,)) else rr.Tensor(pixels)
 
 
-def _layout(pictures: Sequence[Leaf], has_paths: bool) -> rrb.Blueprint:
-    scenes: list[rrb.View] = [rrb.Spatial3DView(origin="paths", name="Paths")] if has_paths else []
+def _layout(pictures: Sequence[Leaf], paths: Sequence[Array]) -> rrb.Blueprint:
+    scenes: list[rrb.View] = []
+    if paths:
+        scenes.append(rrb.Spatial3DView(origin="paths", name="Paths", eye_controls=eye_on(paths)))
     for leaf in pictures:
         view = rrb.Spatial2DView if leaf.shape[2:] in ((), (1,), (3,)) else rrb.TensorView
         scenes.append(view(origin=f"pictures/{leaf.input_name}", name=leaf.input_name))
     plots = rrb.Grid(*(rrb.TimeSeriesView(origin=key, name=name) for key, name in _PLOTS.items()))
-    whole = rrb.Horizontal(rrb.Vertical(*scenes), plots, column_shares=[1, 2]) if scenes else plots
+    whole = rrb.Horizontal(rrb.Vertical(*scenes), plots, column_shares=[2, 3]) if scenes else plots
     return rrb.Blueprint(whole, rrb.TimePanel(timeline=TIMELINE, state="collapsed"), collapse_panels=True)
 
 
+def _paths(demo: h5py.Group) -> dict[str, Array]:
+    return {name: column[:, :3] for name, column in columns(demo.get("raw/poses", {}))}
+
+
 def _draw_paths(stream: rr.RecordingStream, demo: h5py.Group, clock: rr.TimeColumn) -> None:
-    for name, column in columns(demo.get("raw/poses", {})):
-        places = column[:, :3]
+    for name, places in _paths(demo).items():
         stream.log(f"paths/{name}/trail", rr.LineStrips3D([places], radii=rr.Radius.ui_points(1.0)))
         stream.log(f"paths/{name}", rr.Points3D.from_fields(labels=name, radii=rr.Radius.ui_points(5.0)))
         stream.send_columns(f"paths/{name}", [clock], rr.Points3D.columns(positions=places[:-1]))
@@ -72,7 +80,7 @@ def _draw_paths(stream: rr.RecordingStream, demo: h5py.Group, clock: rr.TimeColu
 def draw(dataset: Dataset, path: Path, episodes: Collection[int]) -> None:
     contract, start_s = dataset.description.contract, 0.0
     pictures = [leaf for leaf in contract.observations if leaf.is_array]
-    layout = _layout(pictures, any("raw/poses" in demo for demo in dataset))
+    layout = _layout(pictures, [places for demo in dataset for places in _paths(demo).values()])
     with recording(path, "srb-dataset", dataset.path.stem, layout) as stream:
         for number, demo in enumerate(dataset):
             if number not in episodes:

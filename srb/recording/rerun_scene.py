@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import rerun as rr
 import rerun.blueprint as rrb
+
+from srb.contract.inputs import Array
 
 TIMELINE = "time"
 COLOURS = {"real": (255, 140, 0, 255), "sim": (70, 160, 255, 110)}
@@ -56,10 +59,18 @@ def draw_models(stream: rr.RecordingStream, side: str, channels: Sequence[str]) 
     stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
 
 
-def layout(
-    sides: Sequence[str], channels: Mapping[str, str], bounds: tuple[Sequence[float], float] | None = None
-) -> rrb.Blueprint:
-    """`channels` gives each command's unit. `bounds` are the centre and radius of what to look at."""
+def eye_on(places: Sequence[Array]) -> rrb.EyeControls3D | None:
+    """Each array has a row for a point that must be in view."""
+    if not places:
+        return None
+    points = np.concatenate(places)
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    (x, y, z), back_m = ((low + high) / 2).tolist(), 1.3 * (0.4 + float((high - low).max()) / 2)
+    return rrb.EyeControls3D(position=(x, y - back_m, z + back_m), look_target=(x, y, z), eye_up=(0, 0, 1))
+
+
+def layout(sides: Sequence[str], channels: Mapping[str, str], places: Sequence[Array] = ()) -> rrb.Blueprint:
+    """`channels` gives each command's unit. `places` are what to look at."""
 
     def plot(title: str, name: str, owners: Sequence[str] = sides) -> rrb.TimeSeriesView:
         return rrb.TimeSeriesView(name=title, contents=[f"/{owner}/{name}" for owner in owners])
@@ -69,12 +80,8 @@ def layout(
         *(plot(f"Sent: {name} ({unit})", f"sent/{name}") for name, unit in channels.items()),
         plot("Reward", "rew"),
     ]
-    eye = None
-    if bounds:
-        (x, y, z), back_m = bounds[0], 1.3 * bounds[1]
-        eye = rrb.EyeControls3D(position=(x, y - back_m, z + back_m), look_target=(x, y, z), eye_up=(0, 0, 1))
     title = "Real (solid) and simulated (ghost)" if len(sides) > 1 else sides[0].capitalize()
-    scene: rrb.View | rrb.Container = rrb.Spatial3DView(name=title, eye_controls=eye)
+    scene: rrb.View | rrb.Container = rrb.Spatial3DView(name=title, eye_controls=eye_on(places))
     if len(sides) > 1:
         differences = [plot(title, name, ["difference"]) for name, title in DIFFERENCES.items()]
         scene = rrb.Vertical(scene, rrb.Horizontal(*differences), row_shares=[3, 1])

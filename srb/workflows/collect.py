@@ -44,7 +44,8 @@ def collect(
     """Collect until the dataset has its episodes, or until a fault or a signal. Returns the result."""
     if resume:
         plan = plan_the_rest(resume, env_id, robot, options, logdir)
-        _require_unfinished(plan)
+        if plan.folder and _lacks_only_packing(plan.folder / FOLDER / plan.file_name, plan.num_episodes):
+            return _conclude(plan, plan.folder, Outcome())
     else:
         plan = plan_collection(env_id, robot, options, logdir)
     kind, curator = plan.description.controller, Curator(review=plan.options.review)
@@ -72,12 +73,14 @@ def collect(
     return _conclude(plan, folder(), outcome)
 
 
-def _require_unfinished(plan: Collection) -> None:
-    assert plan.folder
-    if (path := plan.folder / FOLDER / plan.file_name).exists():
-        with open_dataset(path) as dataset:
-            if len(dataset) >= plan.num_episodes and not any(dataset.files):
-                raise UserError(f"{path} has its {len(dataset)} episodes. For more, raise --num_episodes.")
+def _lacks_only_packing(path: Path, episodes: int) -> bool:
+    """Refuses a dataset that lacks nothing."""
+    if not path.exists():
+        return False
+    with open_dataset(path) as dataset:
+        if len(dataset) >= episodes and not any(dataset.files):
+            raise UserError(f"{path} has its {len(dataset)} episodes. For more, raise --num_episodes.")
+        return len(dataset) >= episodes
 
 
 def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector:

@@ -5,8 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
+from srb.contract.inputs import Array
 from srb.recording.run_log import LOG_NAME, Record
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
@@ -82,7 +81,7 @@ def _write(path: Path, header: Record, real: Tracks, simulated: Tracks) -> list[
 
     channels, (app_id, name), episodes = channel_units(header), identity(header, "real"), []
     with recording(
-        path, app_id, f"{name}-replay", layout(["real", "sim"], channels, _bounds(real))
+        path, app_id, f"{name}-replay", layout(["real", "sim"], channels, _places(real))
     ) as stream:
         solid, ghost = Side(stream, "real", channels), Side(stream, "sim", channels)
         for ep, track in real.items():
@@ -106,9 +105,5 @@ def _write(path: Path, header: Record, real: Tracks, simulated: Tracks) -> list[
     return episodes
 
 
-def _bounds(tracks: Tracks) -> tuple[list[float], float] | None:
-    points = [track.columns[frame][:, :3] for track in tracks.values() if track.has_poses for frame in FRAMES]
-    if not points:
-        return None
-    low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
-    return ((low + high) / 2).tolist(), 0.4 + float((high - low).max()) / 2
+def _places(tracks: Tracks) -> list[Array]:
+    return [track.columns[frame][:, :3] for track in tracks.values() if track.has_poses for frame in FRAMES]
