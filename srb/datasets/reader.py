@@ -51,7 +51,7 @@ class Dataset:
         return [link.filename if isinstance(link, h5py.ExternalLink) else None for link in links]
 
 
-def find_dataset(place: Path) -> Path:
+def _find(place: Path) -> Path:
     """`place` is the file, or the folder of its run."""
     if place.is_file():
         return place
@@ -62,7 +62,7 @@ def find_dataset(place: Path) -> Path:
 
 @contextmanager
 def open_dataset(place: Path) -> Iterator[Dataset]:
-    path = find_dataset(place)
+    path = _find(place)
     try:
         file = h5py.File(path, "r")
     except OSError as error:

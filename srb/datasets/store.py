@@ -3,6 +3,7 @@
 While it grows, its file only links to a file for each episode. Replacing it is what commits an episode.
 """
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,8 @@ from srb.datasets.reader import demo_name, open_dataset
 from srb.recording.run_log import RESERVE_BYTES, free_bytes
 from srb.settings.errors import UserError
 from srb.settings.files import locked, replacing, write_json
+
+log = logging.getLogger(__name__)
 
 _EARLIER = "earlier.hdf5"
 
@@ -105,7 +108,8 @@ def pack(path: Path) -> None:
             lengths = [int(demo.attrs["num_samples"]) for demo in dataset]
             if parts := {path.parent / file for file in dataset.files if file}:
                 _drop_unlinked(_parts(path), parts)
-                _require_room(path, sum(part.stat().st_size for part in parts))
+                _require_room(path, size := sum(part.stat().st_size for part in parts))
+                log.info("Packing %.1f MB into one file.", size / 1e6)
                 _write(
                     path,
                     dataset.description,

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from srb.datasets import store
-from srb.datasets.reader import Dataset, find_dataset, open_dataset
+from srb.datasets.reader import Dataset, open_dataset
 from srb.datasets.summary import summarise
 from srb.recording.run_log import LOG_NAME, claim_log
 from srb.recording.viewer import check_destination, show
@@ -25,9 +25,10 @@ def inspect(place: Path) -> dict[str, Any]:
 
 def pack(place: Path) -> dict[str, Any]:
     """Make one file of what a killed run left."""
-    path = find_dataset(place).resolve()
-    if (path.parents[1] / LOG_NAME).exists():
-        claim_log(path.parents[1]).close()
+    with open_dataset(place) as dataset:
+        path = dataset.path.resolve()
+    if ((run := path.parent.parent) / LOG_NAME).exists():
+        claim_log(run).close()
     store.pack(path)
     return inspect(path)
 
