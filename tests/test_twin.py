@@ -71,7 +71,7 @@ def test_a_seed_stages_the_same_scene_as_in_the_simulator():
     assert scene.rover.pose == pytest.approx(env.poses["robot"])
     for goal in (scene.goal, env.scene.goal):
         goal.advance(3.0)
-    assert scene.goal.pose == env.poses["target"]
+    assert scene.goal.pose == env.scene.goal.pose
 
 
 def test_the_twin_says_how_to_join_it_and_is_known_for_what_it_is(start, rover):
