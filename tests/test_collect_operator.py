@@ -19,7 +19,7 @@ def endings():
 
 def test_services_end_an_episode_and_only_a_reset_goes_straight_on(start, peers, tf2_env):
     rover = peers("rclpy", tf2_env).bring_up()
-    loop = start(SRB, *COLLECT, "--model", write_onnx("p.onnx"), "--num_episodes", 2, "--horizon", 10_000)
+    loop = start(SRB, *COLLECT, "--model", write_onnx("p.onnx"), "--num_episodes", 3, "--horizon", 10_000)
     rover.wait_until_moving()
     assert not rover.call("/srb/next_episode")
     assert rover.call("/srb/reset")
@@ -28,11 +28,13 @@ def test_services_end_an_episode_and_only_a_reset_goes_straight_on(start, peers,
     rover.wait_until_stopped()
     assert not rover.call("/srb/reset")
     assert not rover.call("/srb/save")
-    for decision in ("/srb/save", "/srb/failure"):
+    for decision in ("/srb/save", "/srb/failure", "/srb/termination"):
         assert rover.call("/srb/next_episode")
-        until(lambda service=decision: rover.call(service))
+        rover.wait_until_moving()
+        assert rover.call(decision)
+        rover.wait_until_stopped()
     assert loop.wait() == 0
-    assert endings() == [(2, True, "service", True), (3, False, "service", False)]
+    assert endings() == [(2, True, "service", True), (3, False, "service", False), (4, False, "task", True)]
 
 
 def test_review_holds_the_robot_and_no_slip_starts_it(start, rover):

@@ -73,6 +73,7 @@ class Observer(Collector):
     def __init__(self, cycle: Cycle, idle: Source) -> None:
         super().__init__(cycle, idle)
         robot, cycle.observes = cycle.robot, True
+        log.warning("Only observing: no key or fault here stops the robot. Keep its own stop at hand.")
         self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
         self._outputs = robot.rig.outputs
         self._streams: dict[str, Stream[Sequence[float]]] = {}
