@@ -15,7 +15,7 @@ from srb.settings.errors import Fault, UserError
 MIN_SILENCE_S = 0.06
 SILENT_PERIODS = 3
 START_TIMEOUT_S = 15.0
-_LEAN = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+_LEAN = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "PYTHONNODEBUGRANGES": "1"}
 
 
 def default_silence_s(period_s: float) -> float:
