@@ -135,6 +135,12 @@ def test_the_gripper_opens_above_zero_and_keeps_one_speed(action, goal, time_s):
     assert (point.positions[0], seconds(point)) == pytest.approx((goal, time_s))
 
 
+def test_fingers_that_are_part_way_get_no_command_to_stay_there():
+    (fingers,) = bench_of("moveit_gripper", **CASES["moveit_gripper"].settings).rig.outputs
+    assert -1 < fingers.rest[0] < 1
+    assert (fingers.encode(fingers.rest), bool(fingers.encode([1.0]))) == (b"", True)
+
+
 @pytest.mark.parametrize("settings", [{}, {"gripper_joint_names": ["finger"]}])
 def test_a_gripper_that_is_not_described_is_refused(settings):
     with pytest.raises(UserError, match="gripper_joint_names"):

@@ -161,12 +161,12 @@ def steering(invert=False):
     return Steering(contract, contract.command_mapping, invert)
 
 
-@pytest.mark.parametrize(("opening", "kept"), [(-1.0, -1.0), (0.4, -1.0), (0.98, 1.0)])
-def test_what_nobody_moves_stays_and_a_toggle_flips_the_gripper_as_it_was_found(opening, kept):
+@pytest.mark.parametrize(("opening", "toggled"), [(-1.0, 1.0), (0.4, 1.0), (0.98, -1.0)])
+def test_what_nobody_moves_stays_and_a_toggle_flips_the_gripper_as_it_was_found(opening, toggled):
     rest = [0.0, 2.5, opening]
-    assert steering().action(AT_REST, False, rest) == [0.0, 0.5, kept]
-    assert steering().action((0.3, 0, 0, 0, 0, 0), False, rest) == [0.3, 0.5, kept]
-    assert steering().action(AT_REST, True, rest) == [0.0, 0.5, -kept]
+    assert steering().action(AT_REST, False, rest) == [0.0, 0.5, opening]
+    assert steering().action((0.3, 0, 0, 0, 0, 0), False, rest) == [0.3, 0.5, opening]
+    assert steering().action(AT_REST, True, rest) == [0.0, 0.5, toggled]
 
 
 def test_large_input_is_clipped_and_inverted():

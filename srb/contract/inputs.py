@@ -8,11 +8,10 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from srb.contract.terms import Contract
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 Arrays = Mapping[str, Array]
 NO_ARRAYS: Arrays = MappingProxyType({})
 

@@ -58,6 +58,7 @@ class Output:
     stop: StopMessage | None
     """With the topic of all commands; None where nothing is published. With a `measure`, it has no data."""
     encode: Callable[[Sequence[float]], bytes]
+    """Gives no bytes where there is nothing to send."""
     filtered: bool = True
     measure: Callable[[], Sequence[float]] | None = None
     """For a position or a switch: where it is now. Its stop is the last command, which stays in force."""

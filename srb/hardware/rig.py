@@ -158,7 +158,8 @@ class Rig:
         for output, part in self._positions:
             output.rest = command[part]
         for writer, stop, output, part in self._writers:
-            data = output.encode(command[part])
+            if not (data := output.encode(command[part])):
+                continue
             data = restamp(data, robot_time) if stop.stamped else data
             writer.write(data)
             self._sent.append(data)

@@ -12,7 +12,7 @@ from srb.contract.shaping import clip_action
 from srb.settings.errors import UserError
 from srb.teleop.device import AT_REST
 
-# Fingers that are part-way may be holding something, so they count as closed.
+# Fingers that are part-way may be holding something, so they count as closed, and a toggle opens them.
 FULLY_ON = 0.9
 # How far outside its action's range a joint may be measured, as a share of that range.
 OUTSIDE_RANGE = 0.01
@@ -33,10 +33,7 @@ class _Channel:
 
     def keeping(self, command: float) -> float:
         """The action that keeps this command in force."""
-        action = (command - self.offset) / self.scale
-        if self.kind == "switch":
-            return self.high if action > FULLY_ON * self.high else self.low
-        return action
+        return (command - self.offset) / self.scale
 
 
 class Steering:
@@ -60,7 +57,10 @@ class Steering:
         self._event = self._has_toggled = False
         for channel, command in zip(self._channels, rest, strict=True):
             slack = OUTSIDE_RANGE * (channel.high - channel.low)
-            if not channel.low - slack <= channel.keeping(command) <= channel.high + slack:
+            if (
+                channel.kind != "switch"
+                and not channel.low - slack <= channel.keeping(command) <= channel.high + slack
+            ):
                 raise UserError(
                     f"No action in its range keeps {channel.name} at {command:g}, so it would move by "
                     "itself. Bring it into that range first, or widen the range in the env."
@@ -88,5 +88,5 @@ class Steering:
         """A switch may have been found on or off, or have been set by a policy."""
         for channel, stay in zip(self._channels, kept, strict=True):
             if channel.kind == "switch" and channel.neutral != channel.toggled:
-                return (stay > 0.0) == (channel.toggled > 0.0)
+                return (stay > FULLY_ON * channel.high) == (channel.toggled > 0.0)
         return self._event

@@ -57,6 +57,7 @@ class MoveitGripper(Adapter):
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         state, names = others["ros_joint_state"], self.settings.gripper_joint_names
         self._joints, self._positions = [*map(state.settings.joint, names)], state.positions(names)
+        self._found: list[float] = []
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
         ours = leaf.name.endswith("/joint_pos_end_effector_normalized") and leaf.shape == (1,)
@@ -67,7 +68,7 @@ class MoveitGripper(Adapter):
             return None
         stop = StopMessage(Topic(self.settings.topic, TRAJECTORY))
         return _Fingers(
-            term, stop, self._encode, measure=self._opening, stay=lambda: self._move(self._positions(), 0.0)
+            term, stop, self._encode, measure=self._find, stay=lambda: self._move(self._positions(), 0.0)
         )
 
     def connect(self, bus: Bus, signals: Signals) -> None:
@@ -88,7 +89,13 @@ class MoveitGripper(Adapter):
         )
         return [2 * fmean((at - closed) / (opened - closed) for at, closed, opened in joints) - 1]
 
+    def _find(self) -> list[float]:
+        self._found = self._opening()
+        return self._found
+
     def _encode(self, command: Sequence[float]) -> bytes:
+        if list(command) == self._found and abs(command[0]) != 1.0:
+            return b""  # Nobody has asked for anything: fingers that are part-way stay so, with their grip.
         given, opens = self.settings, command[0] > 0.0
         # Each command replaces the one before, so it takes only the time for the way that is left.
         left = abs((1.0 if opens else -1.0) - self._opening()[0]) / 2
