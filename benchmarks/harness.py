@@ -42,7 +42,6 @@ def loopback_environment() -> Iterator[Environment]:
         env = dict(os.environ)
         # The rclpy wheels restart the interpreter once. A user's shell pays for that, so children do too.
         env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
-        env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
         yield env
 
 

@@ -110,20 +110,22 @@ class Watchman:
                 time.sleep(due - now)
 
 
-def _defer_numpy() -> None:
-    """ROS's message modules import NumPy for fields that a stop never uses. It is a quarter of our memory."""
+def _defer(module: str) -> None:
+    """Put off its import until something of it is used."""
 
     def load(name: str) -> object:
-        if sys.modules["numpy"] is stand_in:
-            del sys.modules["numpy"]
-        return getattr(import_module("numpy"), name)
+        if sys.modules[module] is stand_in:
+            del sys.modules[module]
+        return getattr(import_module(module), name)
 
-    stand_in = sys.modules["numpy"] = ModuleType("numpy")
+    stand_in = sys.modules[module] = ModuleType(module)
     stand_in.__dict__["__getattr__"] = load
 
 
 def main() -> None:
-    _defer_numpy()
+    # ROS imports these, a stop uses neither, and they would be over a quarter of our memory.
+    for module in ("numpy", "yaml"):
+        _defer(module)
     # It ends when the loop does. A signal meant for both must not take the guard first.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)
