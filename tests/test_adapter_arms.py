@@ -136,7 +136,9 @@ def test_the_gripper_opens_above_zero_and_keeps_one_speed(action, goal, time_s):
 
 
 def test_fingers_that_are_part_way_get_no_command_to_stay_there():
-    (fingers,) = bench_of("moveit_gripper", **CASES["moveit_gripper"].settings).rig.outputs
+    rig = bench_of("moveit_gripper", **CASES["moveit_gripper"].settings).rig
+    rig.rest_where_it_is()
+    (fingers,) = rig.outputs
     assert -1 < fingers.rest[0] < 1
     assert (fingers.encode(fingers.rest), bool(fingers.encode([1.0]))) == (b"", True)
 
