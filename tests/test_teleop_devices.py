@@ -113,6 +113,36 @@ def test_added_latency_delays_motion_but_not_silence():
     assert not any(desk.step(MOVING["ros"]).motion)
 
 
+def test_a_latency_beyond_the_cap_is_ignored_and_each_change_is_told_once(caplog):
+    caplog.set_level("INFO", "srb")
+    desk = Desk("ros")
+    for _ in range(2):
+        assert any(desk.step(MOVING["ros"] | {"/gui/latency": number(500.0)}).motion)
+    assert not any(desk.step({"/cmd_vel": ros.twist(0.0, 0.0)}).motion)
+    for _ in range(2):
+        desk.step({"/gui/latency": number(0.5)})
+    ignored, changed = caplog.messages
+    assert "500 s on /gui/latency is ignored" in ignored
+    assert "delayed by 0.5 s" in changed
+
+
+def test_a_raised_latency_does_not_prolong_the_last_motion():
+    desk = Desk("ros")
+    desk.step(MOVING["ros"])
+    back = {"/cmd_vel": ros.twist(-1.0, 0.0), "/gui/latency": number(0.5)}
+    motions = [desk.step(back).motion for _ in range(15)]
+    assert [motion and motion[0] for motion in motions] == [None] * 13 + [-20.0] * 2
+
+
+@pytest.mark.parametrize("stylus", [{}, {STYLUS: TWIST}], ids=["alone", "with motion"])
+def test_letting_go_of_the_stylus_is_never_delayed(stylus):
+    desk = Desk("haptic")
+    desk.step({"/gui/latency": number(0.5)})
+    assert any([desk.step(MOVING["haptic"]) for _ in range(20)][-1].motion)
+    assert not any(desk.step(stylus | {"/touch/button": FALSE}).motion)
+    assert not any(any(desk.step(MOVING["haptic"]).motion) for _ in range(13))
+
+
 def test_the_stylus_moves_only_while_held_and_must_be_pressed_again_after_a_silence():
     desk = Desk("haptic")
     assert not any(desk.step({STYLUS: TWIST}).motion)

@@ -4,7 +4,7 @@ from srb.hardware.adapter import RosName
 from srb.settings.model import Positive, Settings
 from srb.teleop.device import AT_REST, Gains, Reading
 from srb.teleop.messages import FLOAT64, decode_whole_twist
-from srb.teleop.topic_device import Delay, TopicDevice, button_topic, motion_topic
+from srb.teleop.topic_device import DelayedDevice, button_topic, motion_topic
 from srb.transport.messages import TWIST, decode_bool
 from srb.transport.seam import Topic
 
@@ -20,7 +20,7 @@ class HapticSettings(Settings):
     timeout_s: Positive = 0.25
 
 
-class Haptic(TopicDevice):
+class Haptic(DelayedDevice):
     NAME = "haptic"
 
     def __init__(self, settings: HapticSettings, gains: Gains, period_s: float) -> None:
@@ -32,7 +32,7 @@ class Haptic(TopicDevice):
             "latency_topic": Topic(settings.latency_topic, FLOAT64),
             "sensitivity_topic": Topic(settings.sensitivity_topic, FLOAT64),
         }
-        self._held, self._sensitivity, self._delay = False, 1.0, Delay()
+        self._enabled, self._sensitivity = False, 1.0
 
     @property
     def controls(self) -> str:
@@ -42,18 +42,21 @@ class Haptic(TopicDevice):
         )
 
     def _take(self, now: float) -> Reading:
-        self._delay.seconds = self._setting("latency_topic", self._delay.seconds)
         self._sensitivity = self._setting("sensitivity_topic", self._sensitivity)
-        self._held = [self._held, *self._messages("hold_topic", decode_bool)][-1]
         reading = Reading(toggles=sum(self._messages("toggle_topic", decode_bool)))
+        for down in self._messages("hold_topic", decode_bool):
+            if self._enabled and not down:  # Letting go waits for neither the latency nor the stylus.
+                self._drop_motion()
+                reading.motion = AT_REST
+            self._enabled = down
         move = LINEAR_GAIN * self.gains.position * self._sensitivity
         turn = self.gains.rotation * self._sensitivity
         for x, y, z, rx, ry, rz in self._messages("topic", decode_whole_twist):
             motion = (-z * move, -x * move, y * move, rz * turn, rx * turn, ry * turn)
-            reading.motion = motion if self._held else AT_REST
-        return self._delay.pass_on(reading, now)
+            reading.motion = motion if self._enabled else AT_REST
+        return reading
 
     def _forget(self) -> None:
         # A driver that died with the button down never reports its release.
-        self._held = False
-        self._delay.clear()
+        self._enabled = False
+        super()._forget()

@@ -6,7 +6,7 @@ from srb.hardware.adapter import RosName
 from srb.settings.model import Positive, Settings
 from srb.teleop.device import Gains, Reading
 from srb.teleop.messages import FLOAT64, decode_whole_twist
-from srb.teleop.topic_device import Delay, TopicDevice, button_topic, motion_topic
+from srb.teleop.topic_device import DelayedDevice, button_topic, motion_topic
 from srb.transport.messages import TWIST, TWIST_STAMPED, decode_bool
 from srb.transport.seam import Topic
 
@@ -21,7 +21,7 @@ class RosSettings(Settings):
     timeout_s: Positive = 0.25
 
 
-class RosDevice(TopicDevice):
+class RosDevice(DelayedDevice):
     NAME = "ros"
 
     def __init__(self, settings: RosSettings, gains: Gains, period_s: float) -> None:
@@ -33,7 +33,6 @@ class RosDevice(TopicDevice):
         }
         self._decode = partial(decode_whole_twist, stamped=settings.stamped)
         self._factors = (LINEAR_GAIN * gains.position,) * 3 + (ANGULAR_GAIN * gains.rotation,) * 3
-        self._delay = Delay()
 
     @property
     def controls(self) -> str:
@@ -44,11 +43,7 @@ class RosDevice(TopicDevice):
         )
 
     def _take(self, now: float) -> Reading:
-        self._delay.seconds = self._setting("latency_topic", self._delay.seconds)
         reading = Reading(toggles=sum(self._messages("toggle_topic", decode_bool)))
         for twist in self._messages("topic", self._decode):
             reading.motion = [value * factor for value, factor in zip(twist, self._factors, strict=True)]
-        return self._delay.pass_on(reading, now)
-
-    def _forget(self) -> None:
-        self._delay.clear()
+        return reading

@@ -1,5 +1,6 @@
 """What the devices that reach us over ROS share."""
 
+import logging
 import math
 import struct
 import time
@@ -9,15 +10,18 @@ from contextlib import suppress
 from typing import TypeVar
 
 from srb.settings.errors import UserError
-from srb.teleop.device import AT_REST, Device, Reading
+from srb.teleop.device import AT_REST, Device, Gains, Reading
 from srb.teleop.messages import decode_float64
 from srb.transport.bus import Bus
 from srb.transport.messages import BOOL
 from srb.transport.seam import Topic
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 PRESSES_KEPT = 16
+MOST_LATENCY_S = 5.0  # About twice the round trip to the Moon.
 
 
 def motion_topic(name: str, type_name: str, depth: int = 1) -> Topic:
@@ -85,23 +89,53 @@ class TopicDevice(Device):
         return given[-1] if given else before
 
 
-class Delay:
-    """Holds input back, to rehearse a slow link. Silence is never held back."""
+class DelayedDevice(TopicDevice):
+    """Holds input back by the seconds on `topics["latency_topic"]`, to rehearse a slow link.
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
+    Silence is never held back.
+    """
+
+    def __init__(self, gains: Gains, timeout_s: float, period_s: float) -> None:
+        super().__init__(gains, timeout_s, period_s)
+        self._latency_s = self._asked_s = 0.0
         self._waiting: deque[tuple[float, Reading]] = deque()
-        self._motion: Sequence[float] = AT_REST
+        self._passed: Sequence[float] = AT_REST
+        self._passed_at = -math.inf
 
-    def pass_on(self, reading: Reading, now: float) -> Reading:
+    def read(self, now: float) -> Reading:
+        reading, waiting = super().read(now), self._waiting
+        self._follow_latency()
         if reading.motion is not None or reading.toggles:
-            self._waiting.append((now, reading))
+            waiting.append((now, reading))
         toggles = 0
-        while self._waiting and self._waiting[0][0] + self.seconds <= now:
-            due = self._waiting.popleft()[1]
-            self._motion, toggles = due.motion or self._motion, toggles + due.toggles
-        return Reading(None if reading.motion is None else self._motion, toggles)
+        while waiting and waiting[0][0] + self._latency_s <= now:
+            due = waiting.popleft()[1]
+            self._passed, self._passed_at, toggles = due.motion or AT_REST, now, toggles + due.toggles
+        # A raised latency opens a gap, which the last motion must not fill.
+        gap = waiting and waiting[0][0] + self._latency_s > self._passed_at + self._life_s
+        silent = reading.motion is None or (gap and any(self._passed))
+        return Reading(None if silent else self._passed, toggles)
 
-    def clear(self) -> None:
+    def _follow_latency(self) -> None:
+        before, self._asked_s = self._asked_s, self._setting("latency_topic", self._asked_s)
+        if self._asked_s == before:
+            return
+        if self._asked_s > MOST_LATENCY_S:
+            log.warning(
+                "Warning: a latency of %g s on %s is ignored. Give seconds, up to %g.",
+                self._asked_s,
+                self.topics["latency_topic"].name,
+                MOST_LATENCY_S,
+            )
+        else:
+            self._latency_s = self._asked_s
+            log.info("The %s device's input is now delayed by %g s.", self.NAME, self._latency_s)
+
+    def _drop_motion(self) -> None:
+        self._passed = AT_REST
+        for _, reading in self._waiting:
+            reading.motion = AT_REST
+
+    def _forget(self) -> None:
         self._waiting.clear()
-        self._motion = AT_REST
+        self._drop_motion()
