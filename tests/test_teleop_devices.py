@@ -1,16 +1,20 @@
 """Devices and steering on a bus in this process, where the test gives every message and every time."""
 
 import math
+from unittest.mock import Mock
 
 import pytest
 
 from srb.contract import ActionTerm, Contract, Leaf
+from srb.runtime.modules import load_module
 from srb.settings.errors import UserError
 from srb.teleop.device import AT_REST, Gains
 from srb.teleop.registry import make_devices
 from srb.teleop.steering import Steering
 from srb.transport.memory import MemoryBus
 from srb.transport.seam import Topic
+from srb.workflows.collect_sources import Intervention
+from srb.workflows.human import Human
 from tests.support import ros
 
 PERIOD_S = 0.04
@@ -159,6 +163,36 @@ def test_the_joystick_moves_and_toggles_only_while_held():
     readings = [desk.step({"/joy": joy(down=down)}) for down in ((0, 4), (), (0,), (4,), (0, 4), (0, 4))]
     assert [reading.motion[1] for reading in readings] == [-1, 0, 0, -1, -1, -1]
     assert [reading.toggles for reading in readings] == [0, 0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "takes_over", "lets_go"),
+    [
+        ("ros", MOVING["ros"], {"/cmd_vel": ros.twist(0.0, 0.0)}),
+        ("joystick", {"/joy": joy(axes=(0.0, 0.0))}, {"/joy": joy(down=())}),
+        ("haptic", {"/touch/button": TRUE, STYLUS: ros.twist(0.0, 0.0)}, {"/touch/button": FALSE}),
+    ],
+)
+def test_a_takeover_lasts_through_silence_until_the_person_lets_go(name, takes_over, lets_go, monkeypatch):
+    desk, contract = Desk(name), load_module("waypoint_navigation").contract
+    monkeypatch.setattr("srb.workflows.human.time", Mock(monotonic=lambda: desk.now))
+    cycle = Mock(**{"robot.bus": desk.bus, "robot.rig.rest.return_value": [0.0, 0.0]})
+    human = Human([desk.device], Steering(contract, contract.command_mapping, False))
+    human.open(cycle.robot)
+    human.start(cycle)
+    collector = Intervention(cycle, Mock(**{"act.return_value": [0.5, 0.5]}), human)
+
+    def act(messages):
+        desk.send(messages)
+        desk.now += PERIOD_S
+        return collector.act()
+
+    assert act({}) == [0.5, 0.5]
+    assert act(takes_over) != [0.5, 0.5]
+    assert [act({}) for _ in range(20)][-1] == [0.0, 0.0]
+    collector.reset()
+    assert act({}) == [0.0, 0.0]
+    assert act(lets_go) == [0.5, 0.5]
 
 
 def steering(invert=False):

@@ -35,6 +35,8 @@ class Device(ABC):
         self.gains = gains
         self.topics: dict[str, Topic] = {}
         """All that it subscribes to, by the setting that names each."""
+        self.held = False
+        """Whether its hold button was down when last heard of."""
         # The zero goes out on the step after this. However slow the loop, a sample serves for one step.
         self._life_s = max(timeout_s - period_s, 1.5 * period_s)
         self._motion: Sequence[float] | None = None

@@ -48,7 +48,7 @@ class Haptic(DelayedDevice):
             if self._enabled and not down:  # Letting go waits for neither the latency nor the stylus.
                 self._drop_motion()
                 reading.motion = AT_REST
-            self._enabled = down
+            self.held = self._enabled = down
         move = LINEAR_GAIN * self.gains.position * self._sensitivity
         turn = self.gains.rotation * self._sensitivity
         for x, y, z, rx, ry, rz in self._messages("topic", decode_whole_twist):

@@ -81,11 +81,12 @@ class Joystick(TopicDevice):
         for axes, buttons in self._messages("topic", decode_joy):
             if not self._fits(axes, buttons):
                 continue
-            held, down = buttons[self._settings.hold_button], bool(buttons[self._settings.toggle_button])
-            reading.toggles += bool(held and down and not self._toggle_down)
+            self.held = bool(buttons[self._settings.hold_button])
+            down = bool(buttons[self._settings.toggle_button])
+            reading.toggles += self.held and down and not self._toggle_down
             self._toggle_down = down
             motion = [0.0 if index is None else axes[index] * factor for index, factor in self._wiring]
-            reading.motion = motion if held else AT_REST
+            reading.motion = motion if self.held else AT_REST
         return reading
 
     def _forget(self) -> None:

@@ -56,10 +56,10 @@ class Intervention(Collector):
     def act(self) -> list[float]:
         self._proposed = super().act()
         theirs = self._human.act(self._cycle.observation, self._cycle.arrays)
-        return theirs if self._human.moved else self._proposed
+        return theirs if self._human.has_control else self._proposed
 
     def columns(self) -> dict[str, Any]:
-        return super().columns() | {"intervened": self._human.moved, "policy_actions": self._proposed}
+        return super().columns() | {"intervened": self._human.has_control, "policy_actions": self._proposed}
 
 
 def _command(decode: Callable[[bytes], Sequence[float]], data: bytes) -> tuple[float, Sequence[float]]:

@@ -40,8 +40,10 @@ class Human:
         self._moving: list[Device] = []
         self._holds = 0
         """A change shows that the robot has been stopped since the last `act`."""
-        self.moved = False
-        """Whether a device was being moved, or toggled, at the last `act`."""
+        self._deflected: dict[Device, bool] = {}
+        """When each was last heard. It outlasts a silence and a reset, since neither is letting go."""
+        self.has_control = False
+        """Whether a device was deflected, held or toggled at the last `act`."""
         self.on_button: Callable[[str], None] | None = None
         """Called from `act`, with "reset" for the SpaceMouse's left button."""
         self.controls = "\n".join(["Controls:", *(f"  {one.NAME}: {one.controls}." for one in devices)])
@@ -68,7 +70,7 @@ class Human:
 
     def reset(self) -> None:
         self._steering.reset(self._robot.rig.rest())
-        self._moving, self.moved = [], False
+        self._moving = []
         for device in self._devices:
             device.reset(time.monotonic())
 
@@ -86,7 +88,8 @@ class Human:
         motions = (reading.motion or AT_REST for reading in readings.values())
         motion = [sum(values) for values in zip(*motions, strict=True)]
         toggle = any(reading.toggles % 2 for reading in readings.values())
-        self.moved = toggle or bool(self._moving)
+        self._deflected |= {device: any(one.motion) for device, one in readings.items() if one.motion}
+        self.has_control = toggle or any(self._deflected.values()) or any(one.held for one in self._devices)
         return self._steering.action(motion, toggle, self._robot.rig.rest())
 
 
