@@ -114,7 +114,7 @@ def test_added_latency_delays_motion_but_not_silence():
     moved = [any(desk.step(MOVING["ros"]).motion) for _ in range(20)]
     assert moved == [False] * 13 + [True] * 7
     assert [desk.step() for _ in range(5)][-1].motion is None
-    assert not any(desk.step(MOVING["ros"]).motion)
+    assert [bool(desk.step(MOVING["ros"]).motion) for _ in range(14)] == [False] * 13 + [True]
 
 
 def test_a_latency_beyond_the_cap_is_ignored_and_each_change_is_told_once(caplog):

@@ -138,4 +138,4 @@ class DelayedDevice(TopicDevice):
 
     def _forget(self) -> None:
         self._waiting.clear()
-        self._drop_motion()
+        self._passed_at = -math.inf  # A zero in the gap would end a takeover.
