@@ -75,6 +75,22 @@ def test_after_a_pause_commands_start_from_where_the_joint_is():
         assert cycle.last["sent"] == pytest.approx([0.79])
 
 
+def test_a_first_action_from_before_a_pause_is_not_sent():
+    with armed(knee := Knee()) as cycle:
+        cycle.begin()
+        signals = cycle.robot.rig.signals
+
+        def move_by_hand():
+            until(lambda: cycle.activity == "paused")
+            knee.angle, signals.paused = 0.8, False
+
+        signals.paused = True
+        threading.Thread(target=move_by_hand).start()
+        cycle.step([-1.0])
+        cycle.score()
+        assert cycle.last["act"] == cycle.last["sent"] == [0.8]
+
+
 def test_joints_in_degrees_are_refused():
     contract = CONTRACT.model_copy(update={"actions": (KNEE.model_copy(update={"units": ("deg",)}),)})
     with pytest.raises(UserError, match="is in deg"):

@@ -31,6 +31,12 @@ class Shaper:
         # For each channel: the rate-limited target, the smoothed value and that value's slope.
         self._state = [(value, value, 0.0) for value in rest]
 
+    def action_for(self, command: Sequence[float]) -> list[float]:
+        return [
+            (value - offset) / scale
+            for value, scale, offset in zip(command, self._scale, self._offset, strict=True)
+        ]
+
     def shape(self, action: Sequence[float]) -> list[float]:
         if not self._max_steps:
             return [
@@ -70,6 +76,11 @@ class ActionShaper:
     def reset(self, rest: Sequence[float]) -> None:
         for shaper, part in self._shapers:
             shaper.reset(rest[part])
+
+    def action_for(self, command: Sequence[float]) -> list[float]:
+        """The action in range that comes nearest to asking for this command."""
+        action = [value for shaper, part in self._shapers for value in shaper.action_for(command[part])]
+        return clip_action(action, self._ranges)
 
     def shape(self, action: Sequence[float]) -> tuple[list[float], list[float]]:
         """The clipped action, and the command."""

@@ -93,10 +93,11 @@ class Cycle:
                 raise RuntimeError("The episode is over. Call reset() first.")
             if not isfinite(sum(action)):
                 raise Fault("policy_nan", f"The action {action} is not finite.")
-            if not self.steps:
-                self._pacer.start()
-                self._read(time.monotonic(), sync=False)  # Any time may have passed since `begin`.
-            clipped, wanted = self._shaper.shape(action)
+            if not self.steps and self.rest_if_due():  # Any time may have passed since `begin`.
+                wanted = rig.rest()  # The action is from before that rest, so this step stands still.
+                action = clipped = self._shaper.action_for(wanted)
+            else:
+                clipped, wanted = self._shaper.shape(action)
             now = time.monotonic()
             sent = robot.send(wanted, now)
             if not self.steps:
@@ -164,8 +165,17 @@ class Cycle:
         self._event("judgement", success=success, by=by)
         self._sync()
 
+    def rest_if_due(self) -> bool:
+        """Between steps, sit out any pause or stale input. True if it did, which voids earlier actions."""
+        holds = self.holds
+        self.score()  # A hold moves the clock on.
+        if not self.steps:
+            self._pacer.start()
+        self._read(time.monotonic(), sync=False)
+        return self.holds != holds
+
     def rest_until(self, condition: Callable[[], object]) -> None:
-        """Between episodes. Every check that needs no fresh input goes on."""
+        """With the robot at rest. Every check that needs no fresh input goes on."""
         self.activity = "waiting"
         while not condition():
             time.sleep(_SLICE_S)
