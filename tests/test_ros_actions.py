@@ -2,13 +2,19 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from srb.runtime.robot import Robot
+from srb.runtime.session import session
+from srb.runtime.setup import Setup
+from srb.settings.errors import Fault
 from srb.teleop.policy_link import ARRAY, VECTOR, PolicyLink
 from srb.transport.memory import MemoryBus
 from srb.transport.seam import Topic
+from srb.workflows import ros_actions
 from tests.support import ros
 from tests.support.bench import contract_of
 from tests.support.run import PATIENT, SRB, events, records, srb, until
@@ -53,6 +59,92 @@ def test_in_lockstep_each_step_takes_one_answer_and_a_bad_one_ends_the_run(rover
     assert [speed for speed in taken if speed != 0.1] == [0.2, 0.3, 0.4]
     assert [message.data for message in rover.received("/srb/episode")] == [0]
     rover.assert_left_at_rest()
+
+
+class Remote:
+    """The source and the cycle in a thread, and the test as their policy."""
+
+    def __init__(self, cycle, source, pool):
+        self.cycle, self.source, self.pool = cycle, source, pool
+        self.bus, self.signals, self.seen = cycle.robot.bus, cycle.robot.rig.signals, []
+        self.bus.listen(Topic(OBSERVATIONS, VECTOR), self.seen.append)
+        self.looks = 0
+        cycle.robot.check_health = self._count
+
+    def _count(self, now):
+        self.looks += 1
+
+    def idle(self):
+        """Let the loop go round a few times."""
+        enough = self.looks + 3
+        until(lambda: self.looks >= enough or self.step.done())
+
+    def start_step(self):
+        def step():
+            self.cycle.step(self.source.act(self.cycle.observation))
+            self.cycle.score()
+            return self.cycle.last["act"][0]
+
+        before, self.step = len(self.seen), self.pool.submit(step)
+        until(lambda: len(self.seen) > before)
+
+    def answer(self, speed):
+        self.bus.writer(Topic(ACTIONS, VECTOR)).write(ros.serialize(action(speed, 0.0)))
+
+    def answer_when_asked(self, count, speed):
+        until(lambda: len(self.seen) >= count or self.step.done())
+        self.answer(speed)
+        return self.step.result(20)
+
+
+@pytest.fixture
+def remote(monkeypatch):
+    monkeypatch.setattr(ros_actions, "REPEAT_S", math.inf, raising=False)
+    robot = Robot(Setup("bench", contract_of(None), ["dummy"]))
+    robot.bus, source = MemoryBus(), ros_actions.RemotePolicy(True, 600.0)
+    with session(robot, arm=True, link=source) as cycle, ThreadPoolExecutor(1) as pool:
+        cycle.begin()
+        yield Remote(cycle, source, pool)
+        robot.gate.fault = Fault("operator_abort", "The test is over.")
+        pool.shutdown()
+        robot.gate.fault = None
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_an_action_that_comes_during_a_pause_is_dropped(remote, moving):
+    remote.start_step()
+    if moving:
+        remote.answer_when_asked(1, 0.1)
+        remote.start_step()
+    remote.signals.paused, asked = True, len(remote.seen)
+    remote.idle()
+    remote.answer(1.0)
+    remote.idle()
+    remote.signals.paused = False
+    assert remote.answer_when_asked(asked + 1, 0.2) == 0.2
+    assert remote.cycle.steps == 1 + moving
+
+
+def test_only_a_new_subscriber_gets_a_prompt_repeat_and_its_answer_serves_no_step(remote):
+    remote.start_step()
+    remote.idle()
+    assert len(remote.seen) == 1
+    remote.bus.reader(Topic(OBSERVATIONS, VECTOR))
+    until(lambda: len(remote.seen) == 2)
+    remote.source._link.unanswered[0] -= 60.0  # A slow policy, so its second answer is never overdue.
+    remote.answer(0.1)
+    remote.idle()
+    assert (remote.cycle.steps, len(remote.seen)) == (0, 2)
+    remote.answer(0.1)
+    assert remote.answer_when_asked(3, 0.2) == 0.2
+
+
+def test_an_answer_that_never_comes_is_given_up(remote):
+    remote.start_step()
+    remote.bus.reader(Topic(OBSERVATIONS, VECTOR))
+    until(lambda: len(remote.seen) == 2)
+    remote.answer(0.1)
+    assert remote.answer_when_asked(3, 0.2) == 0.2
 
 
 def test_with_no_policy_nothing_moves(rover):

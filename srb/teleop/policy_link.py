@@ -4,7 +4,9 @@ import math
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,8 @@ EPISODE_TOPIC = Topic("/srb/episode", "std_msgs/msg/UInt32", latched=True)
 class Action(NamedTuple):
     received_at: float
     values: list[float]
+    took_s: float = 0.0
+    """Since the oldest observation that had no answer: the policy is no slower than this."""
 
 
 class PolicyLink:
@@ -37,6 +41,8 @@ class PolicyLink:
         self.problem: str | None = None
         """What was wrong with the first bad message."""
         self.arrived = threading.Event()
+        self.unanswered: deque[float] = deque(maxlen=64)
+        """When each went out. An action does not name its observation, so we can only count."""
         self._vector, self._episode = bus.writer(OBSERVATION_TOPIC), bus.writer(EPISODE_TOPIC)
         self._arrays = {
             leaf.name: bus.writer(Topic(f"{OBSERVATION_TOPIC.name}/{_ros_name(leaf.name)}", ARRAY))
@@ -48,6 +54,9 @@ class PolicyLink:
     def announce(self, episode: int) -> None:
         self._episode.write(encode(EPISODE_TOPIC.type, {"data": episode}))
 
+    def subscribers(self) -> int:
+        return self._vector.matched()
+
     def publish(self, observation: Sequence[float], arrays: Arrays) -> None:
         for name, writer in self._arrays.items():
             if writer.matched():  # An image is costly to encode for nobody.
@@ -57,12 +66,15 @@ class PolicyLink:
                     for axis, size in enumerate(array.shape)
                 ]
                 writer.write(encode(ARRAY, {"layout": {"dim": sizes}, "data": array.ravel()}))
+        self.unanswered.append(time.monotonic())
         self._vector.write(encode(VECTOR, {"data": np.asarray(observation, float)}))
 
     def _receive(self, data: bytes) -> None:
-        now = time.monotonic()
+        now = asked_at = time.monotonic()
+        with suppress(IndexError):
+            asked_at = self.unanswered.popleft()
         try:
-            self.latest = Action(now, self._checked(decode(data, VECTOR).data.tolist()))
+            self.latest = Action(now, self._checked(decode(data, VECTOR).data.tolist()), now - asked_at)
         except ValueError as error:
             self.problem = self.problem or f"An action on {ACTION_TOPIC.name} is unusable: {error}."
         self.arrived.set()

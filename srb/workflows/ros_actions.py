@@ -1,8 +1,9 @@
 """`srb real_agent ros`: a policy elsewhere closes the loop, over topics."""
 
 import logging
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from srb.contract.inputs import NO_ARRAYS, Arrays
@@ -17,6 +18,7 @@ from srb.workflows.options import RobotOptions
 log = logging.getLogger(__name__)
 
 FIRST_ACTION_S, ACTION_LIFE_S = 5.0, 0.5
+REPEAT_S = 1.0
 _SLICE_S = 0.02  # The guard needs a sign of life more often than every 60 ms.
 
 
@@ -47,52 +49,79 @@ class RemotePolicy:
         self._link.announce(self._cycle.episode)
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
-        link, asked_at = self._link, time.monotonic()
-        if self._holds != self._cycle.holds:
-            self._wait_at_rest(asked_at)
-        else:
+        cycle, link = self._cycle, self._link
+        if self._holds == cycle.holds:
             link.arrived.clear()
             expires_at = link.latest.received_at + self._life_s
             link.publish(observation, arrays)
             if self._lockstep:
                 self._wait_in_motion(expires_at)
+        while self._holds != cycle.holds:
+            self._holds = cycle.holds
+            self._wait_at_rest()
+            cycle.activity = "running"
         self._require_usable(link.latest.received_at + self._life_s)
         return link.latest.values
 
-    def _wait_at_rest(self, since: float) -> None:
+    def _wait_at_rest(self) -> None:
         """After a reset or a pause, in which the policy saw nothing, no earlier action counts."""
-        cycle, rig, link = self._cycle, self._robot.rig, self._link
+        link = self._link
+        if not (self._ask(repeat=True) and self._lockstep and link.unanswered):
+            return
+        # Each answer still to come would pass for a later step's. Let them come, then ask just once.
+        quiet_s = min(2 * link.latest.took_s, self._life_s)
+        if self._rest(lambda: not link.unanswered or time.monotonic() > link.latest.received_at + quiet_s):
+            link.unanswered.clear()
+            self._ask(repeat=False)
+
+    def _ask(self, *, repeat: bool) -> bool:
+        rig, link, since = self._robot.rig, self._link, time.monotonic()
+        published_at, known = -math.inf, 0
 
         def answered() -> bool:
+            nonlocal published_at, known
             if link.problem or link.latest.received_at > since:
                 return True
-            if time.monotonic() > since + self._first_s:
+            if (now := time.monotonic()) > since + self._first_s:
                 cause = unheard(self._robot.bus, ACTION_TOPIC) or "Start the policy first"
                 raise Fault(
                     "sensor_stale",
                     f"No action came on {ACTION_TOPIC.name} within {self._first_s:g} s. "
                     f"{cause}, or allow longer with --ros_action_timeout.",
                 )
-            link.publish(rig.observation(), rig.arrays())  # Again and again: it may only just have joined.
+            before, known = known, link.subscribers()
+            # A policy that has only just joined may miss one, or we its answer.
+            again = known > before or now > published_at + min(REPEAT_S, self._first_s / 4)
+            if known and (again if repeat else published_at < since):
+                published_at = now
+                link.publish(rig.observation(), rig.arrays())
             return False
 
-        cycle.rest_until(answered)
-        cycle.activity, self._holds = "running", cycle.holds
+        return self._rest(answered)
+
+    def _rest(self, until: Callable[[], bool]) -> bool:
+        """False if a pause or a stale input came first."""
+        cycle = self._cycle
+
+        def over() -> bool:
+            self._robot.show_life(time.monotonic())  # A step that stood still has sent a command.
+            met = until()  # First, so that no action slips in behind the look for a pause.
+            return cycle.rest_if_due() or met
+
+        cycle.rest_until(over)
+        return self._holds == cycle.holds
 
     def _wait_in_motion(self, expires_at: float) -> None:
         robot = self._robot
         while True:
             robot.show_life(now := time.monotonic())
-            if self._link.arrived.wait(min(_SLICE_S, expires_at - now)):
+            arrived = self._link.arrived.wait(min(_SLICE_S, expires_at - now))
+            # The robot is moving all the while, so its inputs and its fence still count.
+            if self._cycle.rest_if_due() or arrived:
                 return
             self._require_usable(expires_at)
             robot.check()
             robot.check_health(now)
-            # The robot is moving all the while, so its inputs and its fence still count.
-            robot.rig.poll(now := time.monotonic())
-            robot.gate.check_bounds()
-            if robot.rig.signals.paused or robot.rig.stale_input(now):
-                return  # The step that follows holds it.
 
     def _require_usable(self, expires_at: float) -> None:
         if self._link.problem:
