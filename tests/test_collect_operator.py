@@ -1,6 +1,7 @@
 """Saving, discarding and resetting, by key and by service."""
 
 import os
+import re
 import struct
 import time
 
@@ -71,3 +72,16 @@ def test_the_spacemouses_left_button_drops_the_episode_and_starts_again(start, r
         until(lambda: terminal.type("s") or len(events("logs", "episode_end")) == 2)
         terminal.expect("Run:")
     assert endings() == [(1, True, "key", True)]
+
+
+def test_an_observer_never_says_that_the_robot_has_stopped(start, rover):
+    terminal = Terminal(
+        start, *COLLECT, "--collector=observe", "--horizon=2", "--review", "--transport=cyclone"
+    )
+    terminal.expect("Keep this episode?")
+    terminal.type("s")
+    terminal.expect("Set the scene")
+    terminal.type(" ")
+    terminal.expect("Run:")
+    assert terminal.screen.count(b"the other controller still drives") == 2
+    assert not re.search(rb"holds still|Stopped|STOPPED|Emergency", terminal.screen)

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 SUCCESS_SERVICE, FAILURE_SERVICE, GO_SERVICE = "/srb/success", "/srb/failure", "/srb/next_episode"
 READING_S = 1.0
+STILL_DRIVEN = "Only the recording has stopped, and the other controller still drives"
 
 
 class Operator:
@@ -80,9 +81,8 @@ class Operator:
 
     def wait_for_scene(self, cycle: Cycle) -> None:
         if self._awaited == "go":
-            log.info(
-                "The robot holds still. Set the scene, stand clear, then press p or call %s.", GO_SERVICE
-            )
+            state = "The robot holds still" if cycle.robot.gate.armed else STILL_DRIVEN
+            log.info("%s. Set the scene, stand clear, then press p or call %s.", state, GO_SERVICE)
             self._asked_at = time.monotonic()
             cycle.rest_until(lambda: self._awaited != "go")
             self._asked_at = math.inf

@@ -54,7 +54,8 @@ def confirm_arming(robot: Robot) -> None:
 def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
     robot = cycle.robot
     unarmed = "OBSERVING" if cycle.observes else "SHADOW"
-    mode = "STOPPED" if robot.gate.fault else cycle.activity.upper() if robot.gate.armed else unarmed
+    stopped = robot.gate.fault and not cycle.observes
+    mode = "STOPPED" if stopped else cycle.activity.upper() if robot.gate.armed else unarmed
     command = cycle.last.get("sent" if robot.gate.armed else "wanted") or ()
     moving = cycle.activity == "running" and not cycle.observes and command
     parts = [
@@ -107,7 +108,8 @@ def _watch_keys(robot: Robot, on_key: Callable[[str], None], ended: int) -> None
     with suppress(OSError):
         while ended not in select.select([0, ended], [], [])[0] and (keys := os.read(0, 1024)):
             if any(key in STOP_KEYS for key in keys):
-                robot.trip(Fault("operator_abort", "Emergency stop from the keyboard."))
+                what = "Emergency stop" if robot.gate.armed else "Ended"
+                robot.trip(Fault("operator_abort", f"{what} from the keyboard."))
             else:
                 for key in keys.lower():
                     on_key(chr(key))

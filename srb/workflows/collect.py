@@ -18,6 +18,7 @@ from srb.policies.sources import Source
 from srb.recording.folders import new_run_folder, utc_stamp
 from srb.runtime.curator import CONTROLS, Curator
 from srb.runtime.cycle import Cycle
+from srb.runtime.operator import STILL_DRIVEN
 from srb.runtime.session import Recording
 from srb.settings.errors import Exit, UserError
 from srb.workflows.collect_plan import VERB, Collection, CollectOptions, plan_collection, plan_the_rest
@@ -49,7 +50,7 @@ def collect(
     else:
         plan = plan_collection(env_id, robot, options, logdir)
     kind, curator = plan.description.controller, Curator(review=plan.options.review)
-    human = None
+    arm, human = kind != "observe", None
     if kind == "human" or plan.options.intervene:
         human = make_human(plan.options.teleop, plan.module, plan.setup)
         human.on_button = curator.press_button
@@ -57,10 +58,8 @@ def collect(
     recording = Recording(plan.folder or logdir, folder, plan.header())
     with (
         ExitStack() as afterwards,
-        Outcome() as outcome,
-        operated(
-            plan.setup, recording, yes=robot.yes, arm=kind != "observe", operator=curator, human=human
-        ) as cycle,
+        Outcome() if arm else Outcome(STILL_DRIVEN) as outcome,
+        operated(plan.setup, recording, yes=robot.yes, arm=arm, operator=curator, human=human) as cycle,
     ):
         outcome.started = True
         collector, description = _collector(plan, cycle, human), plan.description

@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 class Outcome:
     """Once `started`, whatever ends the run is its result, to be reported with the rest, and not an error."""
 
-    def __init__(self) -> None:
+    def __init__(self, heading: str = "Stopped") -> None:
+        self._heading = heading
         self.started = False
         self.exit_code = int(Exit.OK)
         self.interrupted = False
@@ -26,7 +27,7 @@ class Outcome:
         if not (self.started and isinstance(error, Exception | Interrupted)):
             return False
         fault = fault_from(error)
-        log.error("Stopped: %s", fault)
+        log.error("%s: %s", self._heading, fault)
         self.faults.append({"reason": fault.reason, "message": str(fault)})
         self.interrupted = isinstance(error, Interrupted)
         self.exit_code = error.exit_code if isinstance(error, Interrupted) else int(Exit.FAILED)
