@@ -19,8 +19,9 @@ from srb.workflows import dataset
 from srb.workflows.collect import collect
 from srb.workflows.collect_plan import CollectOptions
 from srb.workflows.options import RobotOptions
+from tests.support import ros
 from tests.support.demos import COLLECT, collect_pictures, dataset_path, read_demos
-from tests.support.run import SRB, srb, write_onnx
+from tests.support.run import SRB, events, srb, write_onnx
 
 PICTURES = (
     "real_agent",
@@ -150,3 +151,17 @@ def test_resuming_refuses_what_would_mix_or_clash(start):
         collect(None, robot, same, resume="latest")
     with pytest.raises(UserError, match="still going on"):
         dataset.pack(dataset_path())
+
+
+def test_resuming_obeys_an_option_that_equals_its_default(rover):
+    rover.publish("/cmd_vel", ros.twist(0.01, 0.0))
+    words = ("--pos_sensitivity=8", "--rot_sensitivity=2", "--no-invert", "--speed-scale=0.5", "--horizon=2")
+    assert srb(*COLLECT, *words, "--transport=cyclone", "--num_episodes=1").returncode == 0
+    assert srb(*RESUME, "--num_episodes=2", "--pos_sensitivity=1", "--invert").returncode == 0
+    assert events("logs", "run_resume")[0]["options"]["teleop"] == {
+        "devices": ["ros"],
+        "pos_sensitivity": 1.0,
+        "rot_sensitivity": 2.0,
+        "invert_controls": True,
+    }
+    assert "--speed-scale" in srb(*RESUME, "--num_episodes=3", "--speed-scale=1").stderr

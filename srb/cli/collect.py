@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from srb.cli import gen
 from srb.cli import options as o
@@ -19,6 +19,7 @@ def _describe(result: Result) -> str:
 
 
 def collect(
+    context: Context,
     env: Annotated[
         str | None, Option("--env", "--task", "-e", metavar="ID", help="The env, unless resuming.")
     ] = None,
@@ -67,7 +68,14 @@ def collect(
 
     if env and not resume:
         gen.generate_if_missing(env, overrides or (), hardware or (), json)
-    robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
+    explicit = [
+        "devices" if name == "teleop_device" else name
+        for name in context.params
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    ]
+    robot = RobotOptions(
+        overrides or (), hardware or (), profile, transport, sync, speed_scale, yes, explicit
+    )
     devices = tuple(teleop_device or TeleopOptions.devices)
     teleop = TeleopOptions(devices, pos_sensitivity, rot_sensitivity, invert_controls)
     options = CollectOptions(

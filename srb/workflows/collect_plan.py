@@ -149,7 +149,7 @@ def plan_the_rest(
     claim_log(folder).close()
     had = header["options"]
     teleop = had["teleop"] | {"devices": tuple(had["teleop"]["devices"])}
-    options = replace(_filled(options, had), teleop=_filled(options.teleop, teleop))
+    options = replace(_filled(options, had, robot), teleop=_filled(options.teleop, teleop, robot))
     robot = options_of(header, header["chosen_hardware"], robot)
     plan = plan_collection(env_id or header["task"], robot, options, logdir)
     differences = {
@@ -169,10 +169,9 @@ def plan_the_rest(
     return replace(plan, file_name=header["dataset"], folder=folder, last_episode=last_episode)
 
 
-def _filled(given: Any, had: Record) -> Any:
-    """`given`, with the run's value in place of each default."""
-    left_out = [name for name, default in vars(type(given)()).items() if getattr(given, name) == default]
-    return replace(given, **{name: had[name] for name in left_out})
+def _filled(given: Any, had: Record, robot: RobotOptions) -> Any:
+    """`given`, with the run's value in place of each option that was left out."""
+    return replace(given, **{name: had[name] for name in vars(given) if robot.left_out(given, name)})
 
 
 def _latest(env_id: str | None, logdir: Path) -> Path:

@@ -1,6 +1,6 @@
 """The options that every verb on a robot shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +28,12 @@ class RobotOptions:
     speed_scale: float = 1.0
     yes: bool = False
     """Arm without asking."""
+    explicit: Collection[str] = ()
+    """The options that were typed, by field, so that resuming can tell one from its default."""
+
+    def left_out(self, options: Any, name: str) -> bool:
+        """`options` are these, or another dataclass of the same command."""
+        return name not in self.explicit and getattr(options, name) == getattr(type(options)(), name)
 
     def setup(self, module: Module, settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
         """`settings` are the parsed overrides. `hardware` ranks below the option and above the module's."""

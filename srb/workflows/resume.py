@@ -50,9 +50,11 @@ def options_of(header: Record, hardware: Sequence[str], options: RobotOptions) -
         options,
         hardware=options.hardware or hardware,
         profile=options.profile or header["profile"],
-        transport=header["transport"] if options.transport == "auto" else options.transport,
+        transport=header["transport"] if options.left_out(options, "transport") else options.transport,
         sync=options.sync or header["sync"],
-        speed_scale=header["speed_scale"] if options.speed_scale == 1.0 else options.speed_scale,
+        speed_scale=header["speed_scale"]
+        if options.left_out(options, "speed_scale")
+        else options.speed_scale,
     )
 
 
