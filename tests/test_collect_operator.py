@@ -4,7 +4,12 @@ import os
 import re
 import struct
 import time
+from unittest.mock import Mock
 
+import pytest
+
+from srb.hardware.adapter import Signals
+from srb.runtime.curator import Curator
 from tests.support.demos import COLLECT, read_demos
 from tests.support.run import SRB, events, until, write_onnx
 from tests.support.terminal import Terminal
@@ -85,3 +90,27 @@ def test_an_observer_never_says_that_the_robot_has_stopped(start, rover):
     terminal.expect("Run:")
     assert terminal.screen.count(b"the other controller still drives") == 2
     assert not re.search(rb"holds still|Stopped|STOPPED|Emergency", terminal.screen)
+
+
+@pytest.fixture
+def cycle():
+    return Mock(**{"robot.rig.signals": Signals()})
+
+
+@pytest.mark.parametrize("key", "sfd")
+def test_a_key_that_just_misses_its_episode_does_not_decide_the_next(monkeypatch, caplog, cycle, key):
+    clock = Mock(**{"monotonic.return_value": 10.0})
+    monkeypatch.setattr("srb.runtime.curator.time", clock)
+    curator = Curator(review=False)
+    curator.watch(cycle)
+    assert curator.decide(cycle) is None
+    curator.watch(cycle)
+    clock.monotonic.return_value = 10.9
+    curator.press(key)
+    assert curator.decision is None
+    until(lambda: "only just begun" in caplog.text)
+    clock.monotonic.return_value = 11.1
+    curator.press(key)
+    assert curator.decide(cycle)
+    curator.watch(cycle)
+    assert curator.request("save", "key") is None

@@ -2,11 +2,12 @@
 
 import logging
 import threading
+import time
 from functools import partial
 from typing import NamedTuple
 
 from srb.runtime.cycle import Cycle
-from srb.runtime.operator import FAILURE_SERVICE, GO_SERVICE, Operator
+from srb.runtime.operator import FAILURE_SERVICE, GO_SERVICE, READING_S, Operator
 from srb.transport.bus import Bus
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class Curator(Operator):
     def __init__(self, *, review: bool) -> None:
         super().__init__(judges=review)
         self.decision: Decision | None = None
+        self._rolled_over, self._late_until = False, 0.0
         self._turn = threading.Lock()  # A request that meets the episode's end is obeyed or refused whole.
 
     def serve(self, bus: Bus) -> None:
@@ -40,7 +42,9 @@ class Curator(Operator):
 
     def press(self, key: str) -> None:
         if key in KEYS:
-            self.request(KEYS[key], "key")
+            if refusal := self.request(KEYS[key], "key"):
+                # A stalled terminal must not hold up this thread, which also takes the stop key.
+                threading.Thread(target=log.warning, args=("Refused: %s", refusal), daemon=True).start()
         else:
             super().press(key)
 
@@ -54,11 +58,15 @@ class Curator(Operator):
                 return "No episode is running or waiting for a decision."
             if what == "reset" and self._awaited != "episode":
                 return "The episode is over, and a reset would start the robot. Discard it."
+            if what != "reset" and time.monotonic() < self._late_until:
+                return "The last episode ended by itself, and the next has only just begun. See --review."
             self._awaited = None if what == "reset" else "go"
             self.decision = Decision(what, by)
         return None
 
     def watch(self, cycle: Cycle) -> None:
+        # A decision that comes this soon was meant for the episode before.
+        self._late_until = time.monotonic() + READING_S if self._rolled_over else 0.0
         self.decision, self._awaited = None, "episode"
 
     def decide(self, cycle: Cycle) -> Decision | None:
@@ -69,4 +77,5 @@ class Curator(Operator):
         if self._judges and not self.decision:
             log.info("Keep this episode? Press s for a success, f for a failure, or d to discard it.")
             cycle.rest_until(lambda: self.decision)
+        self._rolled_over = not self.decision
         return self.decision
