@@ -114,3 +114,14 @@ def test_a_key_that_just_misses_its_episode_does_not_decide_the_next(monkeypatch
     assert curator.decide(cycle)
     curator.watch(cycle)
     assert curator.request("save", "key") is None
+
+
+@pytest.mark.parametrize("cause", ["paused", "waiting"])
+def test_a_paused_episode_takes_no_decision_until_it_is_over(cycle, cause):
+    curator = Curator(review=True)
+    curator.watch(cycle)
+    setattr(cycle.robot.rig.signals, cause, True)
+    for what in ("save", "failure", "discard", "reset"):
+        assert "paused" in str(curator.request(what, "service"))
+    assert curator.decide(cycle) is None
+    assert curator.request("save", "service") is None

@@ -58,6 +58,8 @@ class Curator(Operator):
                 return "No episode is running or waiting for a decision."
             if what == "reset" and self._awaited != "episode":
                 return "The episode is over, and a reset would start the robot. Discard it."
+            if self._awaited == "episode" and (self._signals.paused or self._signals.waiting):
+                return "The episode is paused, and cannot end until it is resumed. Decide then."
             if what != "reset" and time.monotonic() < self._late_until:
                 return "The last episode ended by itself, and the next has only just begun. See --review."
             self._awaited = None if what == "reset" else "go"
@@ -65,6 +67,7 @@ class Curator(Operator):
         return None
 
     def watch(self, cycle: Cycle) -> None:
+        self._signals = cycle.robot.rig.signals
         # A decision that comes this soon was meant for the episode before.
         self._late_until = time.monotonic() + READING_S if self._rolled_over else 0.0
         self.decision, self._awaited = None, "episode"
