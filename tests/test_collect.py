@@ -204,3 +204,11 @@ def test_a_controllers_commands_are_heard_in_the_contracts_order_of_joints():
         adapter.settle()
     heard = ros.serialize(ros.build("std_msgs/Float64MultiArray", data=[3.0, 1.0, 2.0]))
     assert rig.outputs[0].decode(heard) == [1.0, 2.0, 3.0]
+
+
+@pytest.mark.parametrize(("pending", "left"), [(None, None), (100.0, 0.0)])
+def test_a_reward_from_between_episodes_is_dropped(pending, left):
+    rig = Bench(contract_of({}), ["dummy"]).rig
+    rig.signals.reward = pending
+    rig.begin_episode()
+    assert rig.signals.reward == left

@@ -113,6 +113,8 @@ class Rig:
 
     def begin_episode(self) -> None:
         self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
+        if self.signals.reward is not None:  # One that came between episodes belongs to neither.
+            self.signals.reward = 0.0
         for adapter in self.adapters:
             adapter.begin_episode()
 
