@@ -22,6 +22,7 @@ from srb.tasks.waypoint import WaypointScorer
 from srb.transport.memory import MemoryBus
 from srb.workflows.collect import collect
 from srb.workflows.collect_plan import CollectOptions
+from srb.workflows.collect_sources import Observer
 from srb.workflows.human import TeleopOptions
 from srb.workflows.options import RobotOptions
 from tests.support import ros
@@ -212,3 +213,15 @@ def test_a_reward_from_between_episodes_is_dropped(pending, left):
     rig.signals.reward = pending
     rig.begin_episode()
     assert rig.signals.reward == left
+
+
+def test_observe_dates_a_command_from_when_it_came(monkeypatch):
+    clock = Mock(**{"monotonic.return_value": 10.0})
+    monkeypatch.setattr("srb.workflows.collect_sources.time", clock)
+    bench = Bench(contract_of({}), ["ros_cmd_vel"])
+    robot = Mock(rig=bench.rig, bus=bench.bus, **{"setup.profile.safety.robot_timeout_s": 0.5})
+    observer = Observer(Mock(robot=robot), Mock())
+    for now, in_force in ((10.4, True), (12.0, False)):
+        bench.send(COMMANDS, ros.twist(0.2, 0.0))
+        clock.monotonic.return_value = now
+        assert any(observer.act()) == in_force

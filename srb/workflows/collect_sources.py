@@ -2,15 +2,17 @@
 
 import logging
 import math
+import struct
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 from srb.contract.shaping import clip_action
-from srb.hardware.stream import Stream, require_finite
+from srb.hardware.stream import require_finite
 from srb.policies.sources import Source
 from srb.runtime.cycle import Cycle
+from srb.transport.bus import Bus
 from srb.transport.seam import Topic
 from srb.workflows.human import Human
 
@@ -62,9 +64,18 @@ class Intervention(Collector):
         return super().columns() | {"intervened": self._human.moved, "policy_actions": self._proposed}
 
 
-def _command(decode: Callable[[bytes], Sequence[float]], data: bytes) -> tuple[float, Sequence[float]]:
-    require_finite(*(command := decode(data)))
-    return 0.0, command
+class _Heard:
+    """A topic's newest command. It is dated on receipt, since nothing polls during a pause or a review."""
+
+    def __init__(self, bus: Bus, topic: Topic, decode: Callable[[bytes], Sequence[float]]) -> None:
+        self.topic, self._decode = topic, decode
+        self.newest: tuple[float, Sequence[float]] | None = None
+        bus.listen(topic, self._receive)
+
+    def _receive(self, data: bytes) -> None:
+        with suppress(struct.error, ValueError):
+            require_finite(*(command := self._decode(data)))
+            self.newest = (time.monotonic(), command)
 
 
 class Observer(Collector):
@@ -76,15 +87,12 @@ class Observer(Collector):
         log.warning("Only observing: no key or fault here stops the robot. Keep its own stop at hand.")
         self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
         self._outputs = robot.rig.outputs
-        self._streams: dict[str, Stream[Sequence[float]]] = {}
+        self._heard: dict[str, _Heard] = {}
         self.unheard_terms: list[str] = []
         for output in self._outputs:
             if output.stop and output.decode:
                 topic = Topic(output.stop.topic.name, output.stop.topic.type, reliable=False)
-                self._streams[output.term.name] = stream = Stream(
-                    topic, partial(_command, output.decode), None
-                )
-                stream.connect(robot.bus)
+                self._heard[output.term.name] = _Heard(robot.bus, topic, output.decode)
             else:
                 self.unheard_terms.append(output.term.name)
                 log.warning("Warning: the commands of %s cannot be read, so they are NaN.", output.term.name)
@@ -95,11 +103,10 @@ class Observer(Collector):
         self._action: list[float] = []
         for output in self._outputs:
             term, command = output.term, [math.nan] * len(output.rest)
-            if stream := self._streams.get(term.name):
-                stream.poll(now)
+            if heard := self._heard.get(term.name):
+                heard_at, newest = heard.newest or (now, output.rest)
                 lasts_s = math.inf if output.measure else self._timeout_s
-                in_force = stream.has_sample and now - stream.freshness.sampled_at < lasts_s
-                command = list(stream.latest if in_force else output.rest)
+                command = list(newest if now - heard_at < lasts_s else output.rest)
             self._commands += command
             self._action += [
                 (value - offset) / scale
@@ -116,6 +123,6 @@ class Observer(Collector):
         }
 
     def warn_of_silence(self) -> None:
-        for stream in self._streams.values():
-            if not stream.has_sample:
-                log.warning("Warning: no command came on %s, so the actions say rest.", stream.topic.name)
+        for heard in self._heard.values():
+            if not heard.newest:
+                log.warning("Warning: no command came on %s, so the actions say rest.", heard.topic.name)
