@@ -63,13 +63,15 @@ def test_bad_input():
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize(("times", "missed"), [((0.04, 0.11, 0.125), 0), ((0.04, 0.121, 0.161), 1)])
+@pytest.mark.parametrize(
+    ("times", "missed"), [((0.04, 0.11, 0.125), 0), ((0.04, 0.121, 0.161), 1), ((0.086, 0.087, 0.12), 1)]
+)
 def test_a_late_step_is_no_missed_one_and_an_absent_input_is_nan(times, missed):
     file = EpisodeFile(Path("demo_0.hdf5"), load_module("waypoint_navigation").contract)
     raw = ({}, {"raw/x": [1.0]}, {}, {"raw/y": [2.0]})
-    file.append(
-        [Row([0.0] * 4, {}, {"times/observed": t} | x, {}) for t, x in zip((0, *times), raw, strict=True)]
-    )
+    steps = [{}, *({"times/sent": t} for t in (0.0, *times[:-1]))]
+    rows = zip((0, *times), raw, steps, strict=True)
+    file.append([Row([0.0] * 4, {}, {"times/observed": t} | x, step) for t, x, step in rows])
     file.finish(Ending(False, {}))
     with h5py.File("demo_0.hdf5") as written:
         demo = written["data/demo_0"]

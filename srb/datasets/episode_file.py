@@ -56,7 +56,10 @@ class EpisodeFile:
         demo["dones"], demo["terminated"] = last, last & ending.terminated
         demo["truncated"] = last & (not ending.terminated)
         duration_s = float(demo["times/observed"][-1])
-        missed = max(0, int(duration_s / self._contract.period_s) - steps)
+        period_s = self._contract.period_s
+        # The pacer makes a step at once if it is under a period late, so the duration can hide a gap.
+        in_gaps = np.maximum(np.diff(demo["times/sent"]) // period_s - 1, 0).sum()
+        missed = max(int(in_gaps), int(duration_s / period_s) - steps)
         timing = {"duration_s": duration_s, "missed_periods": missed, "missed_rate": missed > 0}
         demo.attrs.update({"num_samples": steps, **timing, **ending.attributes})
         self._file.flush()
