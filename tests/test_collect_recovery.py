@@ -165,3 +165,42 @@ def test_resuming_obeys_an_option_that_equals_its_default(rover):
         "invert_controls": True,
     }
     assert "--speed-scale" in srb(*RESUME, "--num_episodes=3", "--speed-scale=1").stderr
+
+
+@pytest.fixture
+def in_parts(monkeypatch):
+    """The file and the folder of three episodes, of which the first has been packed before."""
+    path = collect_pictures(episodes=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "free_bytes", lambda _: 1000)
+        collect(None, RobotOptions(yes=True), CollectOptions(num_episodes=3), resume="latest")
+    return path, path.with_suffix(".parts")
+
+
+def test_resuming_makes_lost_links_anew(in_parts):
+    (path, parts), demos = in_parts, read_demos()
+    path.unlink()
+    (parts / "demo_3.hdf5").write_bytes(b"open at the kill")
+    with pytest.raises(UserError, match="--resume"):
+        dataset.inspect(path.parents[1])
+    collect(None, RobotOptions(yes=True), CollectOptions(num_episodes=4), resume="latest")
+    assert len(whole_demos(demos, 5)) == 4
+    path.unlink()
+    with pytest.raises(UserError, match="Put it back"):
+        resume_with_no_robot(path)
+
+
+@pytest.mark.parametrize("links_lost", [False, True])
+def test_a_damaged_part_is_named_before_connecting_and_the_rest_can_be_had(in_parts, links_lost):
+    (path, parts), demos = in_parts, read_demos()
+    (parts / "demo_1.hdf5").write_bytes(b"x")
+    if links_lost:
+        path.unlink()
+    advice = r"demo_1\.hdf5 is damaged.*--skip-damaged"
+    with pytest.raises(UserError, match=advice):
+        collect(None, RobotOptions(), CollectOptions(num_episodes=9), resume="latest")
+    with pytest.raises(UserError, match=advice):
+        dataset.pack(path)
+    assert srb("dataset", "pack", "--skip-damaged", path).returncode == 0
+    np.testing.assert_equal(read_demos(), [demos[0], demos[2]])
+    assert [part.read_bytes() for part in path.with_suffix(".damaged").iterdir()] == [b"x"]

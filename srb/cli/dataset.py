@@ -103,8 +103,18 @@ def export(
 
 
 @app.command()
-def pack(place: Place, json: o.Json = False) -> None:
+def pack(
+    place: Place,
+    skip_damaged: Annotated[
+        bool, Option("--skip-damaged", help="Leave out the episodes that do not open.")
+    ] = False,
+    json: o.Json = False,
+) -> None:
     """Make one file of what a killed run left."""
     from srb.workflows.dataset import pack
 
-    report(lambda: pack(place), lambda result: "\n".join(describe_totals(result)), json)
+    report(
+        lambda: pack(place, skip_damaged=skip_damaged),
+        lambda result: "\n".join(describe_totals(result)),
+        json,
+    )

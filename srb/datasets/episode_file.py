@@ -93,10 +93,16 @@ class EpisodeFile:
             observed.resize(steps, axis=0)
             return
         # A view, since a copy would double the size of a dataset with images.
-        final = demo.create_dataset(f"final_obs/{key}", data=observed[steps:])
+        demo.create_dataset(f"final_obs/{key}", data=observed[steps:])
         observed.resize(steps, axis=0)
-        view = h5py.VirtualLayout(observed.shape, observed.dtype)
-        if steps > 1:
-            view[:-1] = h5py.VirtualSource(".", observed.name, observed.shape)[1:]
-        view[-1:] = h5py.VirtualSource(".", final.name, final.shape)
-        demo.create_virtual_dataset(f"next_obs/{key}", view)
+        view_next(demo, key)
+
+
+def view_next(demo: h5py.Group, key: str) -> None:
+    """The view goes by path, so it must be made anew for a demonstration with another name."""
+    observed, final = demo[f"obs/{key}"], demo[f"final_obs/{key}"]
+    view = h5py.VirtualLayout(observed.shape, observed.dtype)
+    if len(observed) > 1:
+        view[:-1] = h5py.VirtualSource(".", observed.name, observed.shape)[1:]
+    view[-1:] = h5py.VirtualSource(".", final.name, final.shape)
+    demo.create_virtual_dataset(f"next_obs/{key}", view)

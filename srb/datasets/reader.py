@@ -15,6 +15,14 @@ def demo_name(number: int) -> str:
     return f"demo_{number}"
 
 
+def steps_of(data: h5py.Group, number: int) -> int:
+    """Zero for a demonstration that does not open, or was never finished."""
+    try:
+        return int(data[demo_name(number)].attrs["num_samples"])
+    except (KeyError, OSError, RuntimeError):
+        return 0
+
+
 def columns(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, h5py.Dataset]]:
     """Every array under the group, by its path from there."""
     for name, member in group.items():
@@ -35,14 +43,24 @@ class Dataset:
 
     def __iter__(self) -> Iterator[h5py.Group]:
         """One at a time, since each may be an open file."""
-        for name in map(demo_name, range(len(self))):
-            try:
-                yield self.data[name]
-            except KeyError:
-                raise UserError(
-                    f"{self.path} has lost {name}. Until `srb dataset pack` has made it one file, "
-                    f"it must stay beside its folder {self.path.stem}.parts."
-                ) from None
+        for number in range(len(self)):
+            if not steps_of(self.data, number):
+                raise self.loss(number)
+            yield self.data[demo_name(number)]
+
+    def loss(self, number: int) -> UserError:
+        lost = f"{self.path} has lost {demo_name(number)}"
+        if not (file := self.files[number]):
+            return UserError(f"{lost}. Restore the file from a copy.")
+        if not (part := self.path.parent / file).parent.is_dir():
+            return UserError(
+                f"{lost}. Until `srb dataset pack` has made it one file, "
+                f"it must stay beside its folder {part.parent.name}."
+            )
+        return UserError(
+            f"{lost}: {part} is damaged or missing. Restore it, or keep the other episodes "
+            f"with `srb dataset pack --skip-damaged {self.path}`."
+        )
 
     @property
     def files(self) -> list[str | None]:
@@ -56,6 +74,11 @@ def _find(place: Path) -> Path:
     if place.is_file():
         return place
     if len(found := [*place.glob("*.hdf5"), *place.glob("datasets/*.hdf5")]) != 1:
+        if not found and any(place.glob("datasets/*.parts")):
+            raise UserError(
+                f"{place} has only its dataset's parts. "
+                f"`srb real_agent collect --resume {place}` links them again."
+            )
         raise UserError(f"{place} is not one dataset. Give an .hdf5 file of `collect`, or its run's folder.")
     return found[0]
 

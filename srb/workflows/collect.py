@@ -11,7 +11,7 @@ import numpy as np
 
 from srb.datasets.reader import open_dataset
 from srb.datasets.rows import Ending, Row
-from srb.datasets.store import pack
+from srb.datasets.store import pack, relink
 from srb.datasets.summary import summarise
 from srb.datasets.writer import DatasetWriter
 from srb.policies.sources import Source
@@ -45,7 +45,7 @@ def collect(
     """Collect until the dataset has its episodes, or until a fault or a signal. Returns the result."""
     if resume:
         plan = plan_the_rest(resume, env_id, robot, options, logdir)
-        if plan.folder and _lacks_only_packing(plan.folder / FOLDER / plan.file_name, plan.num_episodes):
+        if plan.folder and _lacks_only_packing(plan.folder / FOLDER / plan.file_name, plan):
             return _conclude(plan, plan.folder, Outcome())
     else:
         plan = plan_collection(env_id, robot, options, logdir)
@@ -72,14 +72,16 @@ def collect(
     return _conclude(plan, folder(), outcome)
 
 
-def _lacks_only_packing(path: Path, episodes: int) -> bool:
-    """Refuses a dataset that lacks nothing."""
+def _lacks_only_packing(path: Path, plan: Collection) -> bool:
+    """Refuses a dataset that lacks nothing, or is damaged."""
+    relink(path, plan.description)
     if not path.exists():
         return False
     with open_dataset(path) as dataset:
-        if len(dataset) >= episodes and not any(dataset.files):
-            raise UserError(f"{path} has its {len(dataset)} episodes. For more, raise --num_episodes.")
-        return len(dataset) >= episodes
+        saved = sum(1 for _ in dataset)  # Opens each, so that damage shows before the robot is armed.
+        if saved >= plan.num_episodes and not any(dataset.files):
+            raise UserError(f"{path} has its {saved} episodes. For more, raise --num_episodes.")
+        return saved >= plan.num_episodes
 
 
 def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector:

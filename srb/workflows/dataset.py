@@ -23,13 +23,13 @@ def inspect(place: Path) -> dict[str, Any]:
         return summarise(dataset)
 
 
-def pack(place: Path) -> dict[str, Any]:
+def pack(place: Path, *, skip_damaged: bool = False) -> dict[str, Any]:
     """Make one file of what a killed run left."""
     with open_dataset(place) as dataset:
         path = dataset.path.resolve()
     if ((run := path.parent.parent) / LOG_NAME).exists():
         claim_log(run).close()
-    store.pack(path)
+    store.pack(path, skip_damaged=skip_damaged)
     return inspect(path)
 
 
