@@ -1,9 +1,15 @@
 """Saving, discarding and resetting, by key and by service."""
 
 import os
+import re
 import struct
 import time
+from unittest.mock import Mock
 
+import pytest
+
+from srb.hardware.adapter import Signals
+from srb.runtime.curator import Curator
 from tests.support.demos import COLLECT, read_demos
 from tests.support.run import SRB, events, until, write_onnx
 from tests.support.terminal import Terminal
@@ -71,3 +77,51 @@ def test_the_spacemouses_left_button_drops_the_episode_and_starts_again(start, r
         until(lambda: terminal.type("s") or len(events("logs", "episode_end")) == 2)
         terminal.expect("Run:")
     assert endings() == [(1, True, "key", True)]
+
+
+def test_an_observer_never_says_that_the_robot_has_stopped(start, rover):
+    terminal = Terminal(
+        start, *COLLECT, "--collector=observe", "--horizon=2", "--review", "--transport=cyclone"
+    )
+    terminal.expect("Keep this episode?")
+    terminal.type("s")
+    terminal.expect("Set the scene")
+    terminal.type(" ")
+    terminal.expect("Run:")
+    assert terminal.screen.count(b"the other controller still drives") == 2
+    assert not re.search(rb"holds still|Stopped|STOPPED|Emergency", terminal.screen)
+
+
+@pytest.fixture
+def cycle():
+    return Mock(**{"robot.rig.signals": Signals()})
+
+
+@pytest.mark.parametrize("key", "sfd")
+def test_a_key_that_just_misses_its_episode_does_not_decide_the_next(monkeypatch, caplog, cycle, key):
+    clock = Mock(**{"monotonic.return_value": 10.0})
+    monkeypatch.setattr("srb.runtime.curator.time", clock)
+    curator = Curator(review=False)
+    curator.watch(cycle)
+    assert curator.decide(cycle) is None
+    curator.watch(cycle)
+    clock.monotonic.return_value = 10.9
+    curator.press(key)
+    assert curator.decision is None
+    until(lambda: "only just begun" in caplog.text)
+    clock.monotonic.return_value = 11.1
+    curator.press(key)
+    assert curator.decide(cycle)
+    curator.watch(cycle)
+    assert curator.request("save", "key") is None
+
+
+@pytest.mark.parametrize("cause", ["paused", "waiting"])
+def test_a_paused_episode_takes_no_decision_until_it_is_over(cycle, cause):
+    curator = Curator(review=True)
+    curator.watch(cycle)
+    setattr(cycle.robot.rig.signals, cause, True)
+    for what in ("save", "failure", "discard", "reset"):
+        assert "paused" in str(curator.request(what, "service"))
+    assert curator.decide(cycle) is None
+    assert curator.request("save", "service") is None

@@ -56,7 +56,10 @@ class EpisodeFile:
         demo["dones"], demo["terminated"] = last, last & ending.terminated
         demo["truncated"] = last & (not ending.terminated)
         duration_s = float(demo["times/observed"][-1])
-        missed = max(0, int(duration_s / self._contract.period_s) - steps)
+        period_s = self._contract.period_s
+        # The pacer makes a step at once if it is under a period late, so the duration can hide a gap.
+        in_gaps = np.maximum(np.diff(demo["times/sent"]) // period_s - 1, 0).sum()
+        missed = max(int(in_gaps), int(duration_s / period_s) - steps)
         timing = {"duration_s": duration_s, "missed_periods": missed, "missed_rate": missed > 0}
         demo.attrs.update({"num_samples": steps, **timing, **ending.attributes})
         self._file.flush()
@@ -90,10 +93,16 @@ class EpisodeFile:
             observed.resize(steps, axis=0)
             return
         # A view, since a copy would double the size of a dataset with images.
-        final = demo.create_dataset(f"final_obs/{key}", data=observed[steps:])
+        demo.create_dataset(f"final_obs/{key}", data=observed[steps:])
         observed.resize(steps, axis=0)
-        view = h5py.VirtualLayout(observed.shape, observed.dtype)
-        if steps > 1:
-            view[:-1] = h5py.VirtualSource(".", observed.name, observed.shape)[1:]
-        view[-1:] = h5py.VirtualSource(".", final.name, final.shape)
-        demo.create_virtual_dataset(f"next_obs/{key}", view)
+        view_next(demo, key)
+
+
+def view_next(demo: h5py.Group, key: str) -> None:
+    """The view goes by path, so it must be made anew for a demonstration with another name."""
+    observed, final = demo[f"obs/{key}"], demo[f"final_obs/{key}"]
+    view = h5py.VirtualLayout(observed.shape, observed.dtype)
+    if len(observed) > 1:
+        view[:-1] = h5py.VirtualSource(".", observed.name, observed.shape)[1:]
+    view[-1:] = h5py.VirtualSource(".", final.name, final.shape)
+    demo.create_virtual_dataset(f"next_obs/{key}", view)

@@ -11,13 +11,14 @@ import numpy as np
 
 from srb.datasets.reader import open_dataset
 from srb.datasets.rows import Ending, Row
-from srb.datasets.store import pack
+from srb.datasets.store import pack, relink
 from srb.datasets.summary import summarise
 from srb.datasets.writer import DatasetWriter
 from srb.policies.sources import Source
 from srb.recording.folders import new_run_folder, utc_stamp
 from srb.runtime.curator import CONTROLS, Curator
 from srb.runtime.cycle import Cycle
+from srb.runtime.operator import STILL_DRIVEN
 from srb.runtime.session import Recording
 from srb.settings.errors import Exit, UserError
 from srb.workflows.collect_plan import VERB, Collection, CollectOptions, plan_collection, plan_the_rest
@@ -44,12 +45,12 @@ def collect(
     """Collect until the dataset has its episodes, or until a fault or a signal. Returns the result."""
     if resume:
         plan = plan_the_rest(resume, env_id, robot, options, logdir)
-        if plan.folder and _lacks_only_packing(plan.folder / FOLDER / plan.file_name, plan.num_episodes):
+        if plan.folder and _lacks_only_packing(plan.folder / FOLDER / plan.file_name, plan):
             return _conclude(plan, plan.folder, Outcome())
     else:
         plan = plan_collection(env_id, robot, options, logdir)
     kind, curator = plan.description.controller, Curator(review=plan.options.review)
-    human = None
+    arm, human = kind != "observe", None
     if kind == "human" or plan.options.intervene:
         human = make_human(plan.options.teleop, plan.module, plan.setup)
         human.on_button = curator.press_button
@@ -57,10 +58,8 @@ def collect(
     recording = Recording(plan.folder or logdir, folder, plan.header())
     with (
         ExitStack() as afterwards,
-        Outcome() as outcome,
-        operated(
-            plan.setup, recording, yes=robot.yes, arm=kind != "observe", operator=curator, human=human
-        ) as cycle,
+        Outcome() if arm else Outcome(STILL_DRIVEN) as outcome,
+        operated(plan.setup, recording, yes=robot.yes, arm=arm, operator=curator, human=human) as cycle,
     ):
         outcome.started = True
         collector, description = _collector(plan, cycle, human), plan.description
@@ -73,14 +72,16 @@ def collect(
     return _conclude(plan, folder(), outcome)
 
 
-def _lacks_only_packing(path: Path, episodes: int) -> bool:
-    """Refuses a dataset that lacks nothing."""
+def _lacks_only_packing(path: Path, plan: Collection) -> bool:
+    """Refuses a dataset that lacks nothing, or is damaged."""
+    relink(path, plan.description)
     if not path.exists():
         return False
     with open_dataset(path) as dataset:
-        if len(dataset) >= episodes and not any(dataset.files):
-            raise UserError(f"{path} has its {len(dataset)} episodes. For more, raise --num_episodes.")
-        return len(dataset) >= episodes
+        saved = sum(1 for _ in dataset)  # Opens each, so that damage shows before the robot is armed.
+        if saved >= plan.num_episodes and not any(dataset.files):
+            raise UserError(f"{path} has its {saved} episodes. For more, raise --num_episodes.")
+        return saved >= plan.num_episodes
 
 
 def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector:
