@@ -136,6 +136,7 @@ def test_a_killed_run_is_recovered_and_finished_with_its_own_settings(start, on_
     assert "the log ends before the run did" in cut["criterion_a"]["detail"]
     assert "/real/robot" in entities(folder / "rollout.rrd")
 
+    assert "differs: --speed-scale" in srb(*VALIDATE, "--resume", "--speed-scale=1").stderr
     done = srb("real_agent", "validate", "--resume", "--yes", "--json")
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["session_dir"], len(history())) == (0, str(folder), 1)

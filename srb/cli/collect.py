@@ -68,11 +68,7 @@ def collect(
 
     if env and not resume:
         gen.generate_if_missing(env, overrides or (), hardware or (), json)
-    explicit = [
-        "devices" if name == "teleop_device" else name
-        for name in context.params
-        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
-    ]
+    explicit = ["devices" if name == "teleop_device" else name for name in o.typed(context)]
     robot = RobotOptions(
         overrides or (), hardware or (), profile, transport, sync, speed_scale, yes, explicit
     )

@@ -7,6 +7,12 @@ import typer
 from typer import Argument, Option
 
 
+def typed(context: typer.Context) -> list[str]:
+    """The parameters that are on the command line, whatever their values."""
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
+
+
 def group(help_text: str) -> typer.Typer:
     # Plain help: Rich would double the time that --help takes.
     return typer.Typer(

@@ -54,7 +54,9 @@ def validate(
     from srb.workflows.plan import SpecChoice
 
     choice = SpecChoice(spec, checkpoint, episodes, storage_root)
-    robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
+    robot = RobotOptions(
+        overrides or (), hardware or (), profile, transport, sync, speed_scale, yes, o.typed(context)
+    )
     outlets = workflow.Outlets(wandb, post_status, not no_tensorboard, not no_rerun_web)
 
     def work() -> Result:
