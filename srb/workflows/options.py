@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from srb.hardware.profile import PROFILE_GROUPS, load_profile
+from srb.hardware.profile import load_profile
 from srb.runtime.cycle import Cycle
 from srb.runtime.modules import Module
 from srb.runtime.operator import Operator
@@ -38,7 +38,7 @@ class RobotOptions:
     def setup(self, module: Module, settings: dict[str, Any], hardware: Sequence[str] = ()) -> Setup:
         """`settings` are the parsed overrides. `hardware` ranks below the option and above the module's."""
         adapters = self.hardware or hardware or module.hardware
-        profile = load_profile(self.profile, {group: settings[group] for group in PROFILE_GROUPS}, adapters)
+        profile = load_profile(self.profile, settings, adapters)
         return Setup(
             module.task, module.contract, adapters, profile, self.transport, self.sync, self.speed_scale
         )
