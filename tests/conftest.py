@@ -8,8 +8,11 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.harness import with_tf2_msgs
+from srb.hardware.profile import Profile
 from srb.runtime.env import register
 from srb.runtime.modules import load_module
+from srb.sim.twin_process import child_twin
+from srb.sim.wire import TwinSettings
 from srb.transport.isolation import isolated
 from tests.support import ros
 from tests.support.rover import Rover
@@ -95,3 +98,10 @@ def real_env():
     yield make
     for env in made:
         env.close()
+
+
+@pytest.fixture
+def twin():
+    """The waypoint twin, on this test's domain."""
+    with child_twin("waypoint_navigation", TwinSettings(), Profile(), "auto"):
+        yield

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from srb.policies.artifact import load_model
+from srb.checkpoints.loader import load_model
 from srb.settings.errors import UserError
 from srb.settings.shipped import SHIPPED
 from srb.tasks.waypoint import waypoint_contract

@@ -163,5 +163,5 @@ def test_the_checkpoint_can_supply_the_algo(bare, given, algo):
 
 
 def test_an_algo_that_conflicts_with_the_artifact_is_refused():
-    with pytest.raises(UserError, match=r"says algo: dreamer, but .* is sb3_ppo"):
+    with pytest.raises(UserError, match=r"is of sb3_ppo, not of dreamer"):
         validate(SpecChoice(write_spec(algo="dreamer")))

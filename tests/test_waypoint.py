@@ -1,7 +1,5 @@
-import json
 import math
 import warnings
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -14,7 +12,6 @@ from srb.sim.leo import LeoRover
 from srb.tasks import goal
 from srb.tasks.waypoint import WaypointScorer, waypoint_contract
 from srb.workflows.simulate import evaluate
-from tests.support.run import srb as run
 
 
 def test_the_env_passes_gymnasiums_checks():
@@ -104,26 +101,3 @@ def test_the_shipped_policy_meets_its_goals_on_fresh_episodes():
     ]
     assert metrics["success_rate"] >= 0.95
     assert metrics["tracking_error"] < 0.05
-
-
-def test_training_gives_an_artifact_that_acts_as_the_checkpoint_does():
-    import pickle
-
-    from stable_baselines3 import PPO
-
-    from srb.policies.artifact import load_model
-    from srb.tasks.waypoint import waypoint_contract
-
-    tiny = ("agent.n_timesteps=512", "agent.n_envs=2", "agent.batch_size=64", "agent.learning_rate=1e-2")
-    artifact = Path(
-        json.loads(run("agent", "train", "-e", "waypoint_navigation", *tiny, "--json").stdout)["artifact"]
-    )
-    original = PPO.load(artifact.parent / "ckpt" / "model.zip")
-    statistics = pickle.loads((artifact.parent / "ckpt" / "vecnormalize.pkl").read_bytes())
-    exported = load_model(artifact, "waypoint_navigation", waypoint_contract(0.04)).source
-    for observation in np.random.default_rng(0).normal(0, 2, (50, 4)).astype(np.float32):
-        expected, _ = original.predict(statistics.normalize_obs(observation), deterministic=True)
-        assert exported.act(observation.tolist()) == pytest.approx(expected, abs=1e-5)
-    assert b"site-packages" not in (artifact / "policy.onnx").read_bytes()
-    done = run("agent", "eval", "-e", "waypoint_navigation", "--model", artifact, "--duration", 1, "--json")
-    assert json.loads(done.stdout)["metrics"]["n_episodes"] == 1

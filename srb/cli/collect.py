@@ -31,7 +31,7 @@ def collect(
         ),
     ] = None,
     model: o.Model = None,
-    algo: Annotated[str | None, Option(metavar="NAME", help="With no --model, its newest model.")] = None,
+    algo: o.Algo = None,
     num_episodes: Annotated[
         int | None,
         Option("--num_episodes", "--num-episodes", "--episodes", metavar="N", help="How many to save: 100."),

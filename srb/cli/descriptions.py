@@ -7,16 +7,16 @@ from srb.cli.output import Result
 from srb.settings.errors import Verdict
 
 
-def _figures(values: dict[str, float]) -> str:
+def figures(values: dict[str, float]) -> str:
     return ", ".join(
         f"{name} {value if isinstance(value, int) else f'{value:.4g}'}" for name, value in values.items()
     )
 
 
 def describe_run(result: Result) -> str:
-    lines = [f"Metrics: {_figures(result['metrics'])}"]
+    lines = [f"Metrics: {figures(result['metrics'])}"]
     if "timing" in result:
-        lines.append(f"Timing:  {_figures(result['timing'])}")
+        lines.append(f"Timing:  {figures(result['timing'])}")
     return "\n".join([*lines, f"Run:     {result['run_dir']}"])
 
 

@@ -45,8 +45,24 @@ Duration = Annotated[
 ]
 Logdir = Annotated[Path, Option("--logdir", "--logs", metavar="DIR", help="Where runs are stored.")]
 Model = Annotated[
-    str | None, Option(metavar="PATH|NAME", help="An artifact folder, an .onnx file or a shipped model.")
+    str | None,
+    Option(metavar="PATH|NAME", help="An artifact, a checkpoint, a run folder, an .onnx or a shipped model."),
 ]
+Algo = Annotated[str | None, Option(metavar="NAME", help="The algorithm. With no --model, its latest run.")]
+Continue = Annotated[
+    bool,
+    Option(
+        "--continue_training",
+        "--continue-training",
+        "--continue",
+        help="Carry on with the algo's latest run.",
+    ),
+]
+Start = Annotated[
+    str | None, Option("--model", metavar="PATH", help="Start a new run from this checkpoint or run folder.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seeds the weights and the exploration.")]
+TrainingTime = Annotated[float | None, Option(metavar="SECONDS", help="End after this long, by the clock.")]
 Shadow = Annotated[bool, Option("--shadow", help="Show what would be sent, and send nothing.")]
 TeleopDevice = Annotated[
     list[str] | None,
@@ -72,6 +88,6 @@ InvertControls = Annotated[
     ),
 ]
 TWIN_KEYS = (
-    "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.noise_m, twin.noise_rad, "
-    "twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s."
+    "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.wheel_radius_m, twin.noise_m, "
+    "twin.noise_rad, twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s."
 )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from srb.cli import collect, gen, teleop, validation
+from srb.cli import collect, gen, teleop, train, validation
 from srb.cli import options as o
 from srb.cli.descriptions import describe_checkup, describe_run
 from srb.cli.output import errors_as, report
@@ -26,6 +26,7 @@ def drive(
     env: o.Env,
     overrides: o.Overrides = None,
     model: o.Model = None,
+    algo: o.Algo = None,
     hardware: o.Hardware = None,
     profile: o.Profile = None,
     episodes: o.Episodes = None,
@@ -44,9 +45,10 @@ def drive(
     gen.generate_if_missing(env, overrides or (), hardware or (), json)
     robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
     run = RunOptions(episodes, duration, shadow, logdir)
-    report(lambda: drive(str(context.info_name), env, robot, run, model), describe_run, json)
+    report(lambda: drive(str(context.info_name), env, robot, run, model, algo), describe_run, json)
 
 
+app.command("train")(train.on_robot)
 app.command()(teleop.teleop)
 app.command()(teleop.ros)
 

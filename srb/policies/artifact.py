@@ -1,21 +1,20 @@
-"""A model artifact: a folder with the weights and the contract that they were trained under."""
+"""A model artifact: a folder with the weights, the contract that they were trained under, and examples."""
 
-import inspect
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from srb.contract import Contract
-from srb.policies.scripted import script_of
-from srb.policies.sources import Source, ZeroSource
+from srb.policies.examples import replay_examples
+from srb.policies.sources import Source, repeating
 from srb.settings.errors import UserError
 from srb.settings.files import read_json, sha256_of, write_json
-from srb.settings.model import Settings, parse
-from srb.settings.shipped import SHIPPED
+from srb.settings.model import Count, Settings, parse
 
 MANIFEST = "artifact.json"
 WEIGHTS = "policy.onnx"
-ZERO, SCRIPTED = "zero", "scripted"
+EXAMPLES = "examples.npz"
 
 
 class Manifest(Settings):
@@ -23,68 +22,56 @@ class Manifest(Settings):
     task: str
     algo: str
     policy_sha256: str
+    examples_sha256: str
+    action_repeat: Count = 1
     contract: Contract
     provenance: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Model:
-    source: Source
-    path: Path
-    sha256: str
-    algo: str | None
-    """Unknown for a bare `.onnx`."""
-
-
 def write_manifest(
-    folder: Path, task: str, algo: str, contract: Contract, provenance: dict[str, Any]
+    folder: Path, task: str, algo: str, contract: Contract, provenance: dict[str, Any], action_repeat: int = 1
 ) -> None:
-    digest = sha256_of(folder / WEIGHTS)
-    manifest = Manifest(task=task, algo=algo, policy_sha256=digest, contract=contract, provenance=provenance)
+    manifest = Manifest(
+        task=task,
+        algo=algo,
+        policy_sha256=sha256_of(folder / WEIGHTS),
+        examples_sha256=sha256_of(folder / EXAMPLES),
+        action_repeat=action_repeat,
+        contract=contract,
+        provenance=provenance,
+    )
     write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
 
 
-def load_model(name: str | Path, task: str, contract: Contract, beside: Path | None = None) -> Model:
-    """Load an artifact folder, a bare `.onnx` or a model of ours, and refuse one that does not fit.
+def read_manifest(folder: Path) -> Manifest:
+    return parse(Manifest, read_json(folder / MANIFEST), str(folder / MANIFEST))
 
-    A relative path is looked for in the working directory, then in `beside`.
-    """
-    if name in (ZERO, SCRIPTED):
-        source = ZeroSource(contract.action_size) if name == ZERO else script_of(task)(contract)
-        return Model(source, Path(name), sha256_of(Path(inspect.getfile(type(source)))), str(name))
+
+def require_contract(policy: Path, trained: Contract, contract: Contract, way_out: str = "") -> None:
+    if differences := trained.differences(contract):
+        raise UserError(
+            f"The policy {policy} does not fit this env: {'; '.join(differences)}. "
+            f"Use the env settings that it was trained with, or train it again.{way_out}"
+        )
+
+
+def load_artifact(folder: Path, manifest: Manifest, contract: Contract) -> Source:
     from srb.policies.onnx_policy import OnnxPolicy
 
-    path = _find(Path(name).expanduser(), beside)
-    if path.name in (MANIFEST, WEIGHTS) and path.with_name(MANIFEST).is_file():
-        path = path.parent  # Naming a file inside an artifact must not skip the artifact's checks.
-    if path.is_file() and path.suffix.lower() == ".onnx":
-        return Model(OnnxPolicy(path, contract), path, sha256_of(path), None)
-    if not (path / MANIFEST).is_file():
+    for name, digest in ((WEIGHTS, manifest.policy_sha256), (EXAMPLES, manifest.examples_sha256)):
+        if sha256_of(folder / name) != digest:
+            raise UserError(
+                f"{folder / name} is not the file that {MANIFEST} describes. "
+                "Restore the artifact, or export it again."
+            )
+    bare = f" A copy of {WEIGHTS} outside the artifact has only its sizes checked."
+    require_contract(folder, manifest.contract, contract, bare)
+    policy = OnnxPolicy(folder / WEIGHTS, contract)
+    with np.load(folder / EXAMPLES, allow_pickle=False) as examples:
+        difference, agrees = replay_examples(policy, dict(examples))
+    if not agrees:
         raise UserError(
-            f"{path} is neither an .onnx file nor an artifact, a folder with {MANIFEST}. "
-            "`srb agent train` writes one as artifact/ in its run folder."
+            f"On this computer {folder / WEIGHTS} gives actions that are up to {difference:.2g} from those "
+            "recorded at its export. Export it again, or install the ONNX Runtime that its manifest names."
         )
-    manifest = parse(Manifest, read_json(path / MANIFEST), str(path / MANIFEST))
-    if sha256_of(path / WEIGHTS) != manifest.policy_sha256:
-        raise UserError(
-            f"{path / WEIGHTS} is not the file that {MANIFEST} describes. "
-            "Restore the artifact, or move the .onnx out of it to run it with only its sizes checked."
-        )
-    if differences := manifest.contract.differences(contract):
-        raise UserError(
-            f"The policy {path} does not fit this env: {'; '.join(differences)}. "
-            "Use the env settings that it was trained with, or train it again. "
-            f"A copy of {WEIGHTS} outside the artifact has only its sizes checked."
-        )
-    return Model(OnnxPolicy(path / WEIGHTS, contract), path, manifest.policy_sha256, manifest.algo)
-
-
-def _find(path: Path, beside: Path | None) -> Path:
-    for folder in (Path.cwd(), beside, SHIPPED / "models"):
-        if folder and (folder / path).exists():
-            return (folder / path).resolve()
-    shipped = ", ".join(sorted(model.parent.name for model in SHIPPED.glob(f"models/*/{MANIFEST}")))
-    raise UserError(
-        f"No model '{path}'. Give an artifact folder, an .onnx file "
-        f"or a shipped model: {shipped}, {SCRIPTED}, {ZERO}."
-    )
+    return repeating(policy, manifest.action_repeat)

@@ -1,4 +1,8 @@
-"""A policy in ONNX with one output. It has the contract's inputs by name, or all of them as one."""
+"""A policy in ONNX. It has the contract's inputs by name, or all of them as one, and gives the action.
+
+An input `X_in` with an output `X_out` is memory, which is zero at the start of an episode. The inputs
+`noise_normal` and `noise_exponential` get new standard draws at every step.
+"""
 
 import os
 import struct
@@ -17,25 +21,46 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, on import.
 import onnxruntime
 
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
+NOISES = {"noise_normal": "standard_normal", "noise_exponential": "standard_exponential"}
+
+
+def open_session(path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # Its errors are raised; it need not print them too.
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise UserError(f"{path} is not an ONNX model that can be run. Export it again. ({error})") from None
+
+
+class Ports:
+    """A model's inputs and outputs, by what they are for."""
+
+    def __init__(self, session: Any) -> None:
+        inputs, outputs = session.get_inputs(), {port.name: port for port in session.get_outputs()}
+        self.memory = [
+            (port, outputs.pop(answer))
+            for port in inputs
+            if port.name.endswith("_in") and (answer := port.name.removesuffix("_in") + "_out") in outputs
+        ]
+        self.noise = [port for port in inputs if port.name in NOISES]
+        others = {port.name for port, _ in self.memory} | NOISES.keys()
+        self.observations = [port for port in inputs if port.name not in others]
+        self.actions = list(outputs.values())
 
 
 class OnnxPolicy:
     def __init__(self, path: Path, contract: Contract) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # Its errors are raised; it need not print them too.
-        try:
-            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no other base.
-            raise UserError(
-                f"{path} is not an ONNX model that can be run. Export it again. ({error})"
-            ) from None
-        inputs, outputs = session.get_inputs(), session.get_outputs()
+        session = open_session(path)
+        ports = Ports(session)
+        inputs, outputs = ports.observations, ports.actions
         joins = len(inputs) == 1
         if len(outputs) != 1 or not (joins or {port.name for port in inputs} == contract.inputs.keys()):
             raise UserError(
                 f"{path} has the inputs {[port.name for port in inputs]} and the outputs "
-                f"{[port.name for port in outputs]}. Export it with one of each: observation and action."
+                f"{[port.name for port in outputs]}. Export it with one of each: observation and action. "
+                "Memory is an input X_in with an output X_out."
                 + f" It may also have the inputs {list(contract.inputs)}."
                 * (len(contract.inputs) > 1)
             )
@@ -55,6 +80,14 @@ class OnnxPolicy:
         for port, buffer in zip(inputs, self._buffers, strict=True):
             self._binding.bind_input(port.name, *_location(buffer))
         self._binding.bind_output(outputs[0].name, *_location(output))
+        self._memory = [(_zeros(path, port), _zeros(path, port)) for port, _ in ports.memory]
+        for (given, answer), (before, after) in zip(ports.memory, self._memory, strict=True):
+            self._binding.bind_input(given.name, *_location(before))
+            self._binding.bind_output(answer.name, *_location(after))
+        self._noise = {port.name: _zeros(path, port) for port in ports.noise}
+        for name, buffer in self._noise.items():
+            self._binding.bind_input(name, *_location(buffer))
+        self._rng = np.random.default_rng(0) if self._noise else None
         # Past the Python wrapper, whose checks for GPUs cost as much as a small network does.
         self._run = partial(session._sess.run_with_iobinding, self._binding._iobinding, None)
         try:
@@ -66,9 +99,16 @@ class OnnxPolicy:
             ) from None
 
     def reset(self) -> None:
-        pass
+        for before, _ in self._memory:
+            before.fill(0)
 
-    def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
+    def act(
+        self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS, noise: Arrays = NO_ARRAYS
+    ) -> list[float]:
+        """`noise` takes the place of new draws."""
+        if self._rng:
+            for name, buffer in self._noise.items():
+                buffer[...] = noise[name] if noise else getattr(self._rng, NOISES[name])(buffer.shape)
         if self._inputs:
             inputs = self._inputs.of(observation, arrays)
             for buffer, names in zip(self._buffers, self._names, strict=True):
@@ -76,6 +116,8 @@ class OnnxPolicy:
         else:
             self._fill(self._input, 0, *observation)
         self._run()
+        for before, after in self._memory:
+            before[...] = after
         action: list[float] = self._output.tolist()
         return action
 
@@ -97,6 +139,12 @@ def _buffer(path: Path, role: str, port: Any, leaves: Sequence[Leaf]) -> Any:
             "Use a policy that was trained for this env."
         )
     return np.zeros(shape, _DTYPES[port.type])
+
+
+def _zeros(path: Path, port: Any) -> Any:
+    if port.type != "tensor(float)":
+        raise UserError(f"The input {port.name} of {path} is a {port.type}. Export it with float32 values.")
+    return np.zeros([size if isinstance(size, int) else 1 for size in port.shape], np.float32)
 
 
 def _location(array: Any) -> tuple[Any, ...]:

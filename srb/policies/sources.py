@@ -38,3 +38,23 @@ class RandomSource:
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         action: list[float] = self._rng.uniform(self._low, self._high, len(self._low)).tolist()
         return action
+
+
+class _Repeating:
+    def __init__(self, source: Source, periods: int) -> None:
+        self._source, self._periods, self._step = source, periods, 0
+
+    def reset(self) -> None:
+        self._step = 0
+        self._source.reset()
+
+    def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
+        if self._step % self._periods == 0:
+            self._action = self._source.act(observation, arrays)
+        self._step += 1
+        return self._action
+
+
+def repeating(source: Source, periods: int) -> Source:
+    """Holds each action for `periods`, as the policy's training did."""
+    return source if periods == 1 else _Repeating(source, periods)

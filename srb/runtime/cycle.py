@@ -118,6 +118,10 @@ class Cycle:
             self.fail(error)
             raise
 
+    def stand_still(self) -> None:
+        """An episode's first step, where the action that was meant for it has come too late."""
+        self.step(self._shaper.action_for(self._rig.rest()))
+
     def score(self) -> None:
         if self._unscored is None:
             return

@@ -17,11 +17,11 @@ SETTLING_S = 0.2
 _WHEELS = [(front, left) for left in (1, -1) for front in (1, -1)]
 
 
-def _model_xml(timestep_s: float) -> str:
+def _model_xml(timestep_s: float, radius_m: float) -> str:
     wheels = "".join(
-        f"""<body pos="{front * WHEELBASE_M / 2} {left * TRACK_M / 2} {WHEEL_RADIUS_M}">
+        f"""<body pos="{front * WHEELBASE_M / 2} {left * TRACK_M / 2} {radius_m}">
               <joint name="wheel{index}" axis="0 1 0" armature="0.1"/>
-              <geom type="sphere" size="{WHEEL_RADIUS_M}" mass="0.3" contype="1"/>
+              <geom type="sphere" size="{radius_m}" mass="0.3" contype="1"/>
             </body>"""
         for index, (front, left) in enumerate(_WHEELS)
     )
@@ -52,8 +52,8 @@ def _model_xml(timestep_s: float) -> str:
 class LeoRover:
     """The body frame is on the ground under the rover's centre, with x forward and z up."""
 
-    def __init__(self, timestep_s: float) -> None:
-        self.model = mujoco.MjModel.from_xml_string(_model_xml(timestep_s))
+    def __init__(self, timestep_s: float, wheel_radius_m: float = WHEEL_RADIUS_M) -> None:
+        self.model = mujoco.MjModel.from_xml_string(_model_xml(timestep_s, wheel_radius_m))
         self.data = mujoco.MjData(self.model)
         self._qpos, self._ctrl = self.data.qpos, self.data.ctrl
 

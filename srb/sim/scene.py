@@ -6,17 +6,17 @@ import numpy as np
 
 from srb.contract.geometry import yaw_of
 from srb.recording.tracks import Track
-from srb.sim.leo import MAX_TIMESTEP_S, LeoRover
+from srb.sim.leo import MAX_TIMESTEP_S, WHEEL_RADIUS_M, LeoRover
 from srb.tasks.goal import Goal, RecordedGoal
 
 START_RANGE_M = 0.5
 
 
 class WaypointScene:
-    def __init__(self, period_s: float) -> None:
+    def __init__(self, period_s: float, wheel_radius_m: float = WHEEL_RADIUS_M) -> None:
         self._period_s = period_s
         self._timesteps = math.ceil(period_s / MAX_TIMESTEP_S - 1e-9)
-        self.rover = LeoRover(period_s / self._timesteps)
+        self.rover = LeoRover(period_s / self._timesteps, wheel_radius_m)
 
     def stage(self, rng: np.random.Generator) -> None:
         """Generators in the same state give the same start and the same path of the target."""

@@ -28,6 +28,8 @@ class TwinSettings(Settings):
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     delay_s: Annotated[float, Field(strict=True, ge=0, le=10)] = 0.0
     slip: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.0
+    wheel_radius_m: Annotated[float, Field(strict=True, ge=0.02, le=0.14)] = 0.0625
+    """A Leo Rover's true one. Its firmware goes on assuming the default."""
     noise_m: NonNegative = 0.0
     noise_rad: NonNegative = 0.0
     dropout_rate_hz: NonNegative = 0.0

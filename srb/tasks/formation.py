@@ -48,6 +48,7 @@ def slots_seen(state: Sequence[float]) -> list[tuple[float, float, float, float]
 
 class FormationScorer(TrackingScorer):
     RADIUS_M = 0.15
+    TRAINING_EPISODE_S = 10.0
     SUCCESS_RULE = f"every rover within {RADIUS_M} m of its slot for the last second"
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:

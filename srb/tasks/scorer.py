@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from math import dist
+from math import dist, inf
 from typing import ClassVar, Literal
 
 from srb.contract import Contract
@@ -23,6 +23,8 @@ class Scorer:
     """What each is computed from."""
     SUCCESS_RULE: ClassVar[str | None] = None
     """In words. None where the inputs cannot show success."""
+    TRAINING_EPISODE_S: ClassVar[float] = inf
+    """The longest episode that training takes by default."""
 
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         """`arrays` are those at the start."""

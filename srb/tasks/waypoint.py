@@ -55,6 +55,8 @@ def waypoint_reward(x: float, y: float, sin_yaw: float, cos_yaw: float, change: 
 
 class WaypointScorer(TrackingScorer):
     RADIUS_M = 0.15
+    # Reaching the target is the hard part, and a full episode spends most of its minute just following it.
+    TRAINING_EPISODE_S = 10.0
     SUCCESS_RULE = f"within {RADIUS_M} m of the target for the last second"
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:

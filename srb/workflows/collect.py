@@ -14,7 +14,7 @@ from srb.datasets.rows import Ending, Row
 from srb.datasets.store import pack, relink
 from srb.datasets.summary import summarise
 from srb.datasets.writer import DatasetWriter
-from srb.policies.sources import Source
+from srb.policies.sources import RandomSource, Source, ZeroSource
 from srb.recording.folders import new_run_folder, utc_stamp
 from srb.runtime.curator import CONTROLS, Curator
 from srb.runtime.cycle import Cycle
@@ -26,7 +26,6 @@ from srb.workflows.collect_sources import Collector, Intervention, Observer
 from srb.workflows.human import Human, make_human
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
-from srb.workflows.sources import make_source
 
 log = logging.getLogger(__name__)
 
@@ -85,14 +84,11 @@ def _lacks_only_packing(path: Path, plan: Collection) -> bool:
 
 
 def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector:
-    kind, module = plan.description.controller, plan.module
+    kind, contract = plan.description.controller, plan.module.contract
     if plan.model and human:
         return Intervention(cycle, plan.model.source, human)
-    source: Source = (
-        plan.model.source
-        if plan.model
-        else human or make_source("rand" if kind == "random" else "zero", module.task, module.contract, None)
-    )
+    idle = RandomSource(contract.action_ranges) if kind == "random" else ZeroSource(contract.action_size)
+    source: Source = plan.model.source if plan.model else human or idle
     return Observer(cycle, source) if kind == "observe" else Collector(cycle, source)
 
 

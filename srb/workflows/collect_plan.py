@@ -6,9 +6,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from srb.checkpoints.loader import Model, load_model
+from srb.checkpoints.speed import require_quick
 from srb.datasets.description import Description
 from srb.hardware.profile import PROFILE_GROUPS
-from srb.policies.artifact import MANIFEST, WEIGHTS, Model, load_model
 from srb.recording.run_log import LOG_NAME, Record, claim_log, read_log
 from srb.runtime.modules import Module, load_module, task_name
 from srb.runtime.setup import Setup
@@ -83,14 +84,13 @@ def plan_collection(
             "Add --review, and judge each episode yourself."
         )
     model = _model(options, module, logdir) if collector == "policy" else None
-    artifact = model.path if model and model.path.is_dir() else None
     description = Description(
         task=module.task,
         contract=module.contract,
         controller=collector,
         algo=(model.algo or options.algo) if model else None,
-        model=str(artifact / WEIGHTS if artifact else model.path) if model else None,
-        model_artifact=str(artifact) if artifact else None,
+        model=str(model.weights) if model else None,
+        model_artifact=str(model.artifact) if model and model.artifact else None,
         policy_sha256=model.sha256 if model else None,
     )
     label = "" if collector == "human" else f"{description.algo or collector}_"
@@ -123,15 +123,8 @@ def _collector(options: CollectOptions) -> str:
 
 
 def _model(options: CollectOptions, module: Module, logdir: Path) -> Model:
-    name, algo = options.model, options.algo and options.algo.lower()
-    if not name:
-        runs = logdir / module.task / str(algo)
-        if not (trained := sorted(runs.glob(f"*/artifact/{MANIFEST}"))):
-            raise UserError(f"There is no trained model in {runs}. Give one with --model.")
-        name = str(trained[-1].parent)
-    model = load_model(name, module.task, module.contract)
-    if algo and model.algo not in (None, algo):
-        raise UserError(f"{model.path} is of {model.algo}, not of {algo}. Leave out --algo.")
+    model = load_model(options.model, module.task, module.contract, algo=options.algo, logdir=logdir)
+    require_quick(model.source, module.contract, model.path)
     return model
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from srb.checkpoints.speed import require_quick
 from srb.hardware.profile import PROFILE_GROUPS
 from srb.policies.sources import Source
 from srb.recording.folders import new_run_folder
@@ -42,10 +43,18 @@ class Driver(NamedTuple):
 
 
 def drive(
-    verb: str, env_id: str, options: RobotOptions, run: RunOptions, model: str | Path | None = None
+    verb: str,
+    env_id: str,
+    options: RobotOptions,
+    run: RunOptions,
+    model: str | Path | None = None,
+    algo: str | None = None,
 ) -> dict[str, Any]:
     def make_driver(module: Module, _: Setup) -> Driver:
-        return Driver(make_source(verb, module.task, module.contract, model), {"model": model and str(model)})
+        source, path = make_source(verb, module.task, module.contract, model, algo, run.logdir)
+        if path:
+            require_quick(source, module.contract, path)
+        return Driver(source, {"model": path and str(path)})
 
     return run_verb(verb, env_id, options, run, make_driver)
 

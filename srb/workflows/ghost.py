@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from srb.checkpoints.loader import load_model
 from srb.contract.geometry import IDENTITY
-from srb.policies.artifact import load_model
 from srb.recording.run_log import LOG_NAME, free_bytes
 from srb.recording.tally import Tally
 from srb.recording.tracks import read_tracks
@@ -54,7 +54,7 @@ def simulate_ghost(
         return False
     env = kind(**settings | ({"missions": twin["missions"]} if twin.get("missions") else {}))
     last_used = (tally.resumptions[-1] if tally.resumptions else header["spec"])["checkpoint"]
-    model = load_model(checkpoint or last_used, env.task, env.contract)
+    model = load_model(checkpoint or last_used, env.task, env.contract, algo=header["spec"]["algo"])
     if model.sha256 != header["policy_sha256"]:
         raise UserError(f"{model.path} is not the policy that the run had.")
     whole = most_steps is None or tally.steps + len(tally.attempts) < most_steps

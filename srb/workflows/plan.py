@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from srb.checkpoints.loader import Model, load_model
+from srb.checkpoints.speed import require_quick
 from srb.hardware.own_adapters import beside
-from srb.policies.artifact import Model, load_model
 from srb.recording.tally import SUCCESS, Tally
 from srb.runtime.episodes import Schedule
 from srb.runtime.modules import Module, load_module
@@ -87,12 +88,13 @@ def make_plan(
     module = load_module(spec.task)
     setup = options.setup(module, settings, [beside(path.parent, name) for name in spec.hardware])
     model = load_model(
-        spec.checkpoint, module.task, module.contract, None if choice.checkpoint else path.parent
+        spec.checkpoint,
+        module.task,
+        module.contract,
+        algo=None if spec.algo.upper() == PLACEHOLDER else spec.algo,
+        beside=None if choice.checkpoint else path.parent,
     )
-    if model.algo and spec.algo.lower() not in (PLACEHOLDER.lower(), model.algo):
-        raise UserError(
-            f"{path} says algo: {spec.algo}, but {model.path} is {model.algo}. Remove or correct it."
-        )
+    require_quick(model.source, module.contract, model.path)
     resolved = {
         "checkpoint": str(model.path),
         "algo": model.algo or ("onnx" if spec.algo.upper() == PLACEHOLDER else spec.algo),

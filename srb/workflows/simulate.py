@@ -22,6 +22,7 @@ def evaluate(
     overrides: Sequence[str] = (),
     *,
     model: str | Path | None = None,
+    algo: str | None = None,
     episodes: int = 20,
     duration_s: float | None = None,
     seed: int = 1000,
@@ -30,7 +31,7 @@ def evaluate(
     """Leaves the log, metrics.json and baseline.rrd, the last two being a validation's baseline."""
     env = make_sim_env(env_id, parse_overrides(overrides, ("env",))["env"])
     schedule = Schedule(env.settings.episode_length_s, episodes, duration_s)
-    source = make_source(verb, env.task, env.contract, model, seed)
+    source, _ = make_source(verb, env.task, env.contract, model, algo, logdir, seed)
     require("mujoco", "sim", "Simulation")
     folder = new_run_folder(logdir / env.task / f"sim_{verb}")
     simulate(

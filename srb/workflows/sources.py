@@ -2,21 +2,27 @@
 
 from pathlib import Path
 
+from srb.checkpoints.loader import load_model
 from srb.contract import Contract
-from srb.policies.artifact import load_model
 from srb.policies.sources import RandomSource, Source, ZeroSource
 from srb.settings.errors import UserError
 
 
 def make_source(
-    verb: str, task: str, contract: Contract, model: str | Path | None, seed: int | None = None
-) -> Source:
-    if verb != "eval" and model is not None:
-        raise UserError(f"`{verb}` runs no model. Use `eval`, or leave out --model.")
+    verb: str,
+    task: str,
+    contract: Contract,
+    model: str | Path | None,
+    algo: str | None,
+    logdir: Path,
+    seed: int | None = None,
+) -> tuple[Source, Path | None]:
+    """Also the path of its model."""
+    if verb == "eval":
+        loaded = load_model(model, task, contract, algo=algo, logdir=logdir)
+        return loaded.source, loaded.path
+    if model is not None or algo:
+        raise UserError(f"`{verb}` runs no model. Use `eval`, or leave out --model and --algo.")
     if verb == "zero":
-        return ZeroSource(contract.action_size)
-    if verb == "rand":
-        return RandomSource(contract.action_ranges, seed)
-    if model is None:
-        raise UserError("`eval` needs --model: an artifact folder, an .onnx file or a shipped model's name.")
-    return load_model(model, task, contract).source
+        return ZeroSource(contract.action_size), None
+    return RandomSource(contract.action_ranges, seed), None

@@ -1,59 +1,87 @@
-"""`srb agent train`."""
+"""`srb agent train`: in simulation, or from a dataset."""
 
-import logging
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from srb.learning.settings import PpoSettings
-from srb.policies.artifact import WEIGHTS, write_manifest
-from srb.recording.folders import new_run_folder, versions
-from srb.settings.errors import UserError, require, unknown
-from srb.settings.model import parse
+from srb.learning.envs import SimulatedEnv
+from srb.learning.learner import OfflineLearner, OffPolicyLearner, OnPolicyLearner
+from srb.learning.trainers import train_off_policy, train_offline, train_on_policy
+from srb.runtime.modules import load_module, task_name
+from srb.runtime.signals import interruptible
+from srb.settings.errors import UserError, require
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import make_sim_env
-
-log = logging.getLogger(__name__)
-
-ALGOS = ("sb3_ppo",)
-# Reaching the target is the hard part, and a full episode spends most of its minute just following it.
-TRAINING_EPISODE_S = 10.0
+from srb.tasks import scorer_of
+from srb.workflows.outcome import Outcome
+from srb.workflows.train_plan import Origin, TrainOptions, conclude, find_origin, opened, plan_training
 
 
 def train(
     env_id: str,
     overrides: Sequence[str] = (),
-    *,
-    algo: str = "sb3_ppo",
-    seed: int = 0,
-    logdir: Path = Path("logs"),
-) -> Path:
-    """Train in simulation, and return the artifact's folder."""
-    algo = algo.lower()
-    if algo not in ALGOS:
-        raise unknown("algo", algo, ALGOS)
-    settings = parse_overrides(overrides, ("env", "agent"))
-    env_settings = {"episode_length_s": TRAINING_EPISODE_S} | settings["env"]
+    options: TrainOptions | None = None,
+    dataset: Path | None = None,
+) -> dict[str, Any]:
+    """The result names the run, its newest checkpoint and its artifact."""
+    options, settings = options or TrainOptions(), parse_overrides(overrides, ("env", "agent"))
+    origin = find_origin(options, task_name(env_id), default_algo="sb3_ppo")
+    kind = origin.kind
+    if issubclass(kind, OfflineLearner):
+        return _from_dataset(env_id, settings, options, origin, kind, dataset)
+    if dataset:
+        raise UserError(f"{origin.algo} learns in the simulator. Leave out --dataset, or use robomimic_bc.")
+    env_settings = _env_settings(env_id, origin, settings["env"])
     env = make_sim_env(env_id, env_settings)
-    if maps := [leaf.name for leaf in env.contract.observations if leaf.is_array]:
-        raise UserError(
-            f"{algo} is trained on a plain vector here, and {env.task} also has {', '.join(maps)}."
-        )
-    agent = parse(PpoSettings, settings["agent"], algo, "agent")
-    for module in ("stable_baselines3", "onnxscript", "mujoco"):
-        require(module, "train", "Training")
-    from srb.learning.sb3 import export_onnx, train_ppo
+    settings["env"] = env.settings.model_dump(mode="json")
+    plan = plan_training(options, origin, "simulation", env.task, env.contract, settings)
+    require("mujoco", "sim", "Simulation")
+    job = plan.job
+    with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor):
+        if issubclass(kind, OnPolicyLearner):
+            envs = [
+                SimulatedEnv(job, monitor, make_sim_env(env_id, env_settings))
+                for _ in range(job.agent.n_envs)
+            ]
+            learner = kind(job, envs)
+            outcome.started = True
+            train_on_policy(job, learner, run, monitor, stop=lambda error: None)
+        else:
+            assert issubclass(kind, OffPolicyLearner)
+            student = kind(job)
+            outcome.started = True
+            train_off_policy(job, student, run, monitor, SimulatedEnv(job, monitor, env))
+    return conclude(plan, run) | {"exit_code": outcome.exit_code}
 
-    folder = new_run_folder(logdir / env.task / algo)
-    log.info("Training into %s", folder)
-    model = train_ppo(lambda: make_sim_env(env_id, env_settings), agent, seed, folder / "ckpt")
-    export_onnx(model, folder / "artifact" / WEIGHTS)
-    command = ["srb", "agent", "train", "--env", env.task, "--algo", algo, "--seed", str(seed), *overrides]
-    provenance = {
-        "command": shlex.join(command),
-        "env": env.settings.model_dump(mode="json"),
-        "agent": agent.model_dump(mode="json"),
-        "versions": versions("stable-baselines3", "torch", "mujoco", "gymnasium", "numpy"),
-    }
-    write_manifest(folder / "artifact", env.task, algo, env.contract, provenance)
-    return folder / "artifact"
+
+def _env_settings(env_id: str, origin: Origin, given: dict[str, Any]) -> dict[str, Any]:
+    if origin.continued and origin.before and origin.before.place == "simulation":
+        return origin.before.env | given
+    env = make_sim_env(env_id, given)
+    length_s = min(env.settings.episode_length_s, scorer_of(env.task).TRAINING_EPISODE_S)
+    return {"episode_length_s": length_s} | given
+
+
+def _from_dataset(
+    env_id: str,
+    settings: dict[str, dict[str, Any]],
+    options: TrainOptions,
+    origin: Origin,
+    kind: type[OfflineLearner],
+    dataset: Path | None,
+) -> dict[str, Any]:
+    if not dataset and origin.continued and origin.before and origin.before.dataset:
+        dataset = Path(origin.before.dataset)
+    if not dataset:
+        raise UserError(f"{origin.algo} learns from demonstrations. Give --dataset, as `collect` wrote it.")
+    if settings["env"] or options.episodes:
+        raise UserError(f"{origin.algo} runs no env. Leave out env.* settings and --episodes.")
+    module = load_module(env_id)
+    plan = plan_training(
+        options, origin, "dataset", module.task, module.contract, settings, dataset.resolve()
+    )
+    with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor):
+        learner = kind(plan.job)
+        outcome.started = True
+        train_offline(plan.job, learner, run, monitor)
+    return conclude(plan, run) | {"exit_code": outcome.exit_code}

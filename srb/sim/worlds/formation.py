@@ -20,7 +20,11 @@ class FormationWorld(World):
         super().__init__(wire, task)
         drive = wire.settings_of("ros_cmd_vel")
         self._rovers = {
-            name: (LeoRover(wire.tick_s), wire.twists(drive.command_topic(name))) for name in SLOTS
+            name: (
+                LeoRover(wire.tick_s, wire.settings.wheel_radius_m),
+                wire.twists(drive.command_topic(name)),
+            )
+            for name in SLOTS
         }
 
     def stage(self, seed: int) -> None:

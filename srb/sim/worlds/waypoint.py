@@ -9,7 +9,7 @@ from srb.transport.seam import Topic
 class WaypointWorld(World):
     def __init__(self, wire: Wire, task: str) -> None:
         super().__init__(wire, task)
-        self.scene = WaypointScene(wire.tick_s)
+        self.scene = WaypointScene(wire.tick_s, wire.settings.wheel_radius_m)
         self._drive = wire.twists(wire.settings_of("ros_cmd_vel").command_topic())
         self._imu = wire.writer(Topic(wire.settings_of("ros_imu").topic_name, IMU, depth=10))
 

@@ -1,0 +1,1 @@
+"""Finding, loading, explaining and exporting the checkpoints of learning frameworks."""

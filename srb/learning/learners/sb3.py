@@ -1,0 +1,242 @@
+"""Training with Stable-Baselines3, sb3-contrib and SBX."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+import srb.checkpoints.torch_tools  # noqa: F401
+from srb.checkpoints.families.sb3 import STATISTICS, Sb3Network, algorithm_class
+from srb.checkpoints.family import FLAT
+from srb.checkpoints.feed import Feed
+from srb.contract.inputs import Array
+from srb.learning.learner import (
+    AtLeastTwo,
+    FlatEnv,
+    Job,
+    Learner,
+    Losses,
+    OffPolicyLearner,
+    OffPolicySettings,
+    OnPolicyLearner,
+    OnPolicySettings,
+)
+from srb.learning.replay import Episode
+from srb.settings.model import Count, Fraction, NonNegative, Number, Positive
+
+_OURS = {*OnPolicySettings.model_fields, *OffPolicySettings.model_fields, "noise_std"}
+_OF_THE_POLICY = {"net_arch", "log_std_init"}
+
+
+class _ActorCriticSettings(OnPolicySettings):
+    """The learning rate falls linearly to zero."""
+
+    n_timesteps: Count = 8_000_000
+    n_steps: AtLeastTwo = 128
+    learning_rate: Positive = 2e-3
+    gamma: Fraction = 0.985
+    gae_lambda: Fraction = 0.95
+    log_std_init: Number = -1.0
+    net_arch: tuple[Count, ...] = (64, 64)
+
+
+class A2cSettings(_ActorCriticSettings):
+    n_steps: AtLeastTwo = 16
+    learning_rate: Positive = 7e-4
+    ent_coef: NonNegative = 0.0
+
+
+class TrpoSettings(_ActorCriticSettings):
+    batch_size: AtLeastTwo = 512
+    target_kl: Positive = 0.01
+
+
+class PpoSettings(_ActorCriticSettings):
+    batch_size: AtLeastTwo = 512
+    n_epochs: Count = 8
+    ent_coef: NonNegative = 0.0
+
+
+class ArsSettings(OnPolicySettings):
+    n_timesteps: Count = 8_000_000
+    n_envs: Count = 1
+    n_delta: Count = 8
+    delta_std: Positive = 0.05
+    learning_rate: Positive = 0.02
+    net_arch: tuple[Count, ...] = (16,)
+
+
+class SacSettings(OffPolicySettings):
+    n_timesteps: Count = 150_000
+    learning_rate: Positive = 1e-3
+    batch_size: AtLeastTwo = 128
+    gamma: Fraction = 0.98
+    net_arch: tuple[Count, ...] = (64, 64)
+
+
+class Td3Settings(SacSettings):
+    noise_std: NonNegative = 0.2
+
+
+class _Sb3(Learner):
+    FIXED = tuple(_OF_THE_POLICY)
+    model: Any
+    normaliser: Any = None
+
+    def _set_up(self, job: Job, envs: Sequence[FlatEnv], **given: Any) -> None:
+        """`given` are further arguments of the algorithm."""
+        kind, agent = algorithm_class(job.algo), job.agent
+        own = agent.model_dump(exclude=_OURS | _OF_THE_POLICY, exclude_unset=job.start is not None)
+        if "learning_rate" in own and isinstance(agent, _ActorCriticSettings):
+            own["learning_rate"] = LinearSchedule(agent.learning_rate, 0.0, 1.0)
+        own |= given | {"seed": (job.seed + job.steps_done) % 2**31, "device": "cpu"}
+        self._feed, self._named = Feed(job.contract), False
+        if job.start:
+            network = Sb3Network(job.start)
+            self._feed, self._named = Feed(job.contract, network.inputs), network.named
+            self.normaliser, trained = network.normaliser, network.model
+            envs = [self._in_spaces_of(trained, env) for env in envs]
+        vectorised: Any = DummyVecEnv([lambda env=env: env for env in envs])  # type: ignore[misc]
+        if self.normaliser:
+            self.normaliser.set_venv(vectorised)
+        elif not job.start and isinstance(agent, OnPolicySettings):
+            rewards = {"gamma": agent.gamma} if hasattr(agent, "gamma") else {"norm_reward": False}
+            self.normaliser = VecNormalize(vectorised, **rewards)
+        if job.start:
+            self.model = kind.load(job.start.path, self.normaliser or vectorised, tensorboard_log=None, **own)
+        else:
+            policy = agent.model_dump(mode="json", include=_OF_THE_POLICY)
+            name = "MlpLstmPolicy" if job.algo == "sb3_ppo_lstm" else "MlpPolicy"
+            self.model = kind(name, self.normaliser or vectorised, policy_kwargs=policy, **own)
+        self.model.num_timesteps = job.steps_done
+        self.model.set_logger(Logger(None, []))
+
+    def _in_spaces_of(self, model: Any, env: FlatEnv) -> Any:
+        # Gymnasium copies its arguments, and a bound method would take the whole learner along.
+        wrapped = gymnasium.wrappers.TransformObservation(
+            env, lambda vector: self._seen(vector), model.observation_space
+        )
+        wrapped.action_space = model.action_space
+        return wrapped
+
+    def _seen(self, vectors: Array) -> Any:
+        inputs = self._feed.unjoined(vectors)
+        return inputs if self._named else inputs[FLAT]
+
+    def _losses(self) -> Losses:
+        logged = self.model.logger.name_to_value.items()
+        return {
+            name.removeprefix("train/"): float(value)
+            for name, value in logged
+            if name.startswith("train/") and name != "train/n_updates"
+        }
+
+    def save(self, folder: Path) -> Path:
+        if self.normaliser:
+            self.normaliser.save(str(folder / STATISTICS))
+        self.model.save(folder / "model.zip")
+        return folder / "model.zip"
+
+
+class _AfterUpdates(BaseCallback):
+    def __init__(self, call: Callable[[], None]) -> None:
+        super().__init__()
+        self._call = call
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        if self.n_calls:
+            self._call()
+
+
+class OnPolicy(_Sb3, OnPolicyLearner):
+    SETTINGS: ClassVar[Any] = PpoSettings
+    ON_ROBOT: ClassVar[dict[str, Any]] = {
+        "n_timesteps": 100_000,
+        "n_envs": 1,
+        "n_steps": 500,
+        "batch_size": 125,
+        "learning_rate": 3e-4,
+    }
+
+    def __init__(self, job: Job, envs: Sequence[FlatEnv]) -> None:
+        self._set_up(job, envs)
+        self._steps = job.steps_until - job.steps_done
+        self.rollout_steps = None if job.algo == "sb3_ars" else self.model.n_steps
+
+    def learn(self, updated: Callable[[Losses], None]) -> None:
+        callback = _AfterUpdates(lambda: updated(self._losses()))
+        self.model.learn(self._steps, callback, log_interval=None, reset_num_timesteps=False)
+        updated(self._losses())
+
+
+class A2c(OnPolicy):
+    SETTINGS = A2cSettings
+    ON_ROBOT: ClassVar[dict[str, Any]] = {"n_timesteps": 100_000, "n_envs": 1, "n_steps": 250}
+
+
+class Trpo(OnPolicy):
+    SETTINGS = TrpoSettings
+
+
+class Ars(OnPolicy):
+    SETTINGS = ArsSettings
+    ON_ROBOT: ClassVar[dict[str, Any]] = {"n_timesteps": 100_000}
+
+
+class _SpacesOnly(gymnasium.Env[Array, Array]):
+    def __init__(self, job: Job) -> None:
+        self.observation_space, self.action_space = job.observation_space, job.action_space
+
+
+class OffPolicy(_Sb3, OffPolicyLearner):
+    SETTINGS: ClassVar[Any] = SacSettings
+    ON_ROBOT: ClassVar[dict[str, Any]] = {
+        "n_timesteps": 100_000,
+        "learning_starts": 500,
+        "updates_per_step": 2.0,
+    }
+
+    def __init__(self, job: Job) -> None:
+        self._set_up(job, [_SpacesOnly(job)], buffer_size=job.agent.buffer_size)
+        self._noise_std, self._rng = getattr(job.agent, "noise_std", 0.0), np.random.default_rng(job.seed)
+
+    def explore(self, observation: Array) -> Array:
+        seen = self._seen(observation)
+        action, _ = self.model.predict(self.normaliser.normalize_obs(seen) if self.normaliser else seen)
+        noisy: Array = action + self._noise_std * self._rng.standard_normal(action.shape)
+        return noisy
+
+    def add(self, episode: Episode) -> None:
+        actions, last = self.model.policy.scale_action(episode.actions), len(episode.actions) - 1
+        for step, action in enumerate(actions):
+            before, after = (self._seen(episode.observations[at, None]) for at in (step, step + 1))
+            cut = {"TimeLimit.truncated": step == last and not episode.terminated}
+            self.model.replay_buffer.add(before, after, action, episode.rewards[step], step == last, [cut])
+
+    def update(self) -> Losses:
+        self.model.train(gradient_steps=self.updates_at_once, batch_size=self.model.batch_size)
+        return self._losses()
+
+    def take_weights(self, path: Path) -> None:
+        self.model.set_parameters(str(path), device="cpu")
+
+
+class Td3(OffPolicy):
+    SETTINGS = Td3Settings
+
+
+LEARNERS = {
+    **dict.fromkeys(("sb3_ppo", "sb3_ppo_lstm"), OnPolicy),
+    **dict.fromkeys(("sb3_crossq", "sb3_sac", "sb3_tqc"), OffPolicy),
+    **dict.fromkeys(("sb3_ddpg", "sb3_td3"), Td3),
+    **{"sb3_a2c": A2c, "sb3_ars": Ars, "sb3_trpo": Trpo},
+}
