@@ -29,6 +29,7 @@ class Checkpoint:
     """Likewise, the normaliser's."""
     task: str | None = None
     contract: Contract | None = None
+    """Its run's. A family gets the env's wherever there is an env, for what its files leave unsaid."""
     artifact: Path | None = None
     """The folder of the SRB artifact that it is in."""
 

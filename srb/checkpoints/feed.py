@@ -65,32 +65,20 @@ class NetworkSource:
     """Refuses a network that does not fit. It acts once, since some files do not tell their sizes."""
 
     def __init__(self, network: Network, contract: Contract, path: Path) -> None:
+        require_fit(network, contract, path)
         self.network, self.feed = network, Feed(contract, network.inputs)
-        action_size, problem = network.action_size, ""
-        if self.feed.fits:
-            try:
-                action_size = len(self.act(*blank_observation(contract)))
-            except Exception as error:  # Each framework has errors of its own.
-                problem = f"\n  On the env's observation it fails: {str(error).strip().splitlines()[-1:]}"
-            self.reset()
-        ranges = network.action_ranges
-        if ranges is not None and np.abs(ranges).min() >= _ISAAC_LAB_UNBOUNDED:
-            ranges = None
-        if (
-            problem
-            or not self.feed.fits
-            or action_size != contract.action_size
-            or (ranges is not None and not np.allclose(ranges, contract.action_ranges))
-        ):
-            leaves = {leaf.name: leaf.shape for leaf in contract.observations}
-            takes = in_words(network.inputs) if network.inputs else "an input whose size it does not state"
-            raise UserError(
-                f"{path} does not fit this env. Use a policy that was trained for it.\n"
-                f"  The policy takes {takes}, and gives {_actions(action_size, ranges)}.\n"
-                f"  The env gives {in_words(shapes_of(contract))}, made of {in_words(leaves)}, and takes "
-                f"{_actions(contract.action_size, contract.action_ranges)}: "
-                f"{', '.join(contract.channel_units)}.{problem}"
+        try:
+            action = self.act(*blank_observation(contract))
+        except Exception as error:  # Each framework has errors of its own.
+            last_line = str(error).strip().rpartition("\n")[2]
+            raise _misfit(
+                network, contract, path, f"On the env's observation it fails: {last_line}"
+            ) from None
+        if len(action) != contract.action_size:
+            raise _misfit(
+                network, contract, path, f"On the env's observation it gives {len(action)} actions."
             )
+        self.reset()
 
     def reset(self) -> None:
         self.network.reset()
@@ -103,6 +91,30 @@ class NetworkSource:
 def blank_observation(contract: Contract) -> tuple[list[float], Arrays]:
     arrays = {leaf.name: np.zeros(leaf.shape, leaf.dtype) for leaf in contract.observations if leaf.is_array}
     return [0.0] * contract.observation_size, arrays
+
+
+def require_fit(network: Network, contract: Contract, path: Path) -> None:
+    """As far as the file tells."""
+    ranges = network.action_ranges
+    bounded = ranges is not None and np.abs(ranges).min() < _ISAAC_LAB_UNBOUNDED
+    if (
+        not Feed(contract, network.inputs).fits
+        or network.action_size not in (None, contract.action_size)
+        or (bounded and not np.allclose(ranges or (), contract.action_ranges))
+    ):
+        raise _misfit(network, contract, path)
+
+
+def _misfit(network: Network, contract: Contract, path: Path, *more: str) -> UserError:
+    leaves = {leaf.name: leaf.shape for leaf in contract.observations}
+    takes = in_words(network.inputs) if network.inputs else "an input of unstated size"
+    lines = [
+        f"{path} does not fit this env. Use a policy that was trained for it.",
+        f"The policy takes {takes}, and gives {_actions(network.action_size, network.action_ranges)}.",
+        f"The env gives {in_words(shapes_of(contract))}, made of {in_words(leaves)}, and takes "
+        f"{_actions(contract.action_size, contract.action_ranges)}: {', '.join(contract.channel_units)}.",
+    ]
+    return UserError("\n  ".join([*lines, *more]))
 
 
 def _actions(size: int | None, ranges: Sequence[tuple[float, float]] | None) -> str:

@@ -4,7 +4,7 @@ import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from srb.checkpoints.family import Checkpoint, family_of
@@ -58,7 +58,7 @@ def load_model(
         source = ZeroSource(contract.action_size) if name == ZERO else script_of(task)(contract)
         return Model(source, Path(name), sha256_of(Path(inspect.getfile(type(source)))), str(name))
     path = find_model(name, task, algo, beside, logdir)
-    if artifact := artifact_at(path):
+    if artifact := own_artifact(path) or _artifact_of_run(path):
         manifest = read_manifest(artifact)
         require_algo(artifact, manifest.algo, algo)
         source = load_artifact(artifact, manifest, contract)
@@ -81,7 +81,7 @@ def fitted(checkpoint: Checkpoint, contract: Contract) -> NetworkSource:
     family = family_of(checkpoint.algo)
     family.require(f"Running {checkpoint.algo}")
     with blamed_on(checkpoint):
-        network = family.load(checkpoint)
+        network = family.load(replace(checkpoint, contract=contract))
     return NetworkSource(network, contract, checkpoint.path)
 
 
@@ -122,13 +122,20 @@ def is_onnx(path: Path) -> bool:
     return path.is_file() and path.suffix.lower() == ".onnx"
 
 
-def artifact_at(path: Path) -> Path | None:
-    """A file inside an artifact must not skip its checks. A run stands for its artifact, if current."""
+def own_artifact(path: Path) -> Path | None:
+    """Naming a file inside an artifact must not skip the artifact's checks."""
     folder = path.parent if path.name in (MANIFEST, WEIGHTS) else path
-    if (folder / MANIFEST).is_file():
-        return folder
+    return folder if (folder / MANIFEST).is_file() else None
+
+
+def is_exported(path: Path) -> bool:
+    return is_onnx(path) or bool(own_artifact(path))
+
+
+def _artifact_of_run(path: Path) -> Path | None:
+    """Only if it is of the newest checkpoint."""
     run = RunFolder.holding(path)
-    if run and run.path == path and (run.artifact / MANIFEST).is_file() and (newest := run.newest()):
+    if run and run.path == path and own_artifact(run.artifact) and (newest := run.newest()):
         made_from = read_manifest(run.artifact).provenance.get("checkpoint_sha256")
         if made_from == sha256_of(run.checkpoint(newest).path):
             return run.artifact

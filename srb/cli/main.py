@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from srb import __version__
-from srb.cli import agent, dataset, options, real_agent, validation
+from srb.cli import agent, dataset, model, options, real_agent, validation
 from srb.cli.output import Finished
 from srb.settings.errors import Exit, Verdict
 
@@ -22,6 +22,7 @@ LIST_OPTIONS = ("--hardware", "--hw", "--teleop_device", "--teleop-device")
 app = options.group("Take a policy from simulation to a ROS 2 robot.")
 app.add_typer(real_agent.app, name="real_agent")
 app.add_typer(agent.app, name="agent")
+app.add_typer(model.app, name="model")
 app.add_typer(dataset.app, name="dataset")
 
 

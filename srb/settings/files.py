@@ -47,6 +47,10 @@ def _fraction(loader: _Loader, node: yaml.ScalarNode) -> float | str:
 _Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
 _Loader.add_constructor("tag:yaml.org,2002:float", _fraction)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+_Loader.add_constructor(  # As RL Zoo writes its config.yml.
+    "tag:yaml.org,2002:python/object/apply:collections.OrderedDict",
+    lambda loader, node: dict(*loader.construct_sequence(node, deep=True)),
+)
 for _side in (_Loader, _Dumper):
     # YAML 1.1 takes 1e-4 and 08 for text.
     _side.add_implicit_resolver(

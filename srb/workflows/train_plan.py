@@ -15,7 +15,7 @@ from typing import Any, Literal
 from srb.checkpoints.export import export
 from srb.checkpoints.family import Checkpoint, NotExportable, all_families, family_of
 from srb.checkpoints.feed import flat_size
-from srb.checkpoints.loader import artifact_at, find_model, fitted, is_onnx
+from srb.checkpoints.loader import find_model, fitted, is_exported
 from srb.checkpoints.locate import latest_run, locate
 from srb.checkpoints.run_folder import Progress, RunFolder, Training
 from srb.contract import Contract
@@ -64,7 +64,7 @@ def find_origin(options: TrainOptions, task: str, default_algo: str | None = Non
     algo = options.algo.lower() if options.algo else None if options.model else default_algo
     if options.model:
         path = find_model(options.model, task, algo, None, options.logdir)
-        if is_onnx(path) or artifact_at(path) in (path, path.parent):
+        if is_exported(path):
             raise UserError(f"{path} is exported, and cannot learn. Give its checkpoint or its run folder.")
     elif not algo:
         raise UserError("Give --algo, such as sb3_sac, sbx_ppo, dreamer or tdmpc2.")
@@ -144,6 +144,7 @@ def plan_training(
     )
     if continued and before:
         record = record.model_copy(update=before.model_dump(include={"seed", "command", "started_from"}))
+    start = start and replace(start, contract=contract)
     job = Job(algo, agent, contract, record.seed, start, progress.steps, steps_until, dataset)
     return TrainingPlan(options, origin.kind, job, record, progress, continued)
 

@@ -77,6 +77,8 @@ class SacSettings(OffPolicySettings):
     learning_rate: Positive = 1e-3
     batch_size: AtLeastTwo = 128
     gamma: Fraction = 0.98
+    n_steps: Count = 8
+    """Of a return. An action takes several periods to show in the reward."""
     net_arch: tuple[Count, ...] = (64, 64)
 
 
