@@ -2,7 +2,9 @@
 
 import os
 import re
+import signal
 import struct
+import threading
 import time
 from unittest.mock import Mock
 
@@ -10,8 +12,12 @@ import pytest
 
 from srb.hardware.adapter import Signals
 from srb.runtime.curator import Curator
+from srb.runtime.cycle import Cycle
+from srb.workflows.collect import collect
+from srb.workflows.collect_plan import CollectOptions
+from srb.workflows.options import RobotOptions
 from tests.support.demos import COLLECT, read_demos
-from tests.support.run import SRB, events, until, write_onnx
+from tests.support.run import PATIENT, SRB, events, until, write_onnx
 from tests.support.terminal import Terminal
 from tests.test_teleop_spacemouse import BUTTONS, node  # noqa: F401
 
@@ -90,6 +96,30 @@ def test_an_observer_never_says_that_the_robot_has_stopped(start, rover):
     terminal.expect("Run:")
     assert terminal.screen.count(b"the other controller still drives") == 2
     assert not re.search(rb"holds still|Stopped|STOPPED|Emergency", terminal.screen)
+
+
+@pytest.mark.parametrize("cause", ["paused", "waiting"])
+def test_a_save_that_meets_a_pause_is_kept_without_a_resume(monkeypatch, caplog, rover, cause):
+    curator, step = Curator(review=False), Cycle.step
+
+    def interrupt_once_it_waits():
+        until(lambda: re.search("Paused|Set the scene", caplog.text))
+        os.kill(os.getpid(), signal.SIGINT)
+
+    def save_and_pause_in_the_third(cycle, action):
+        if cycle.steps == 2:
+            assert curator.request("save", "service") is None
+            setattr(cycle.robot.rig.signals, cause, True)
+            threading.Thread(target=interrupt_once_it_waits).start()
+        step(cycle, action)
+
+    caplog.set_level("INFO", "srb")
+    monkeypatch.setattr("srb.workflows.collect.Curator", lambda review: curator)
+    monkeypatch.setattr(Cycle, "step", save_and_pause_in_the_third)
+    robot = RobotOptions(overrides=PATIENT, transport="cyclone", yes=True)
+    result = collect("waypoint_navigation", robot, CollectOptions("random", num_episodes=2))
+    assert (result["exit_code"], len(result["demos"])) == (130, 1)
+    assert (endings(), len(read_demos()[0]["actions"])) == ([(0, True, "service", True)], 3)
 
 
 @pytest.fixture

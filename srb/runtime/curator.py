@@ -62,8 +62,10 @@ class Curator(Operator):
                 return "The episode is paused, and cannot end until it is resumed. Decide then."
             if what != "reset" and time.monotonic() < self._late_until:
                 return "The last episode ended by itself, and the next has only just begun. See --review."
-            self._awaited = None if what == "reset" else "go"
+            running, self._awaited = self._awaited == "episode", None if what == "reset" else "go"
             self.decision = Decision(what, by)
+            if running:
+                self._signals.terminated = True  # Or a pause in this period would hold the decision up.
         return None
 
     def watch(self, cycle: Cycle) -> None:

@@ -252,6 +252,8 @@ class Cycle:
             self._hold()
             self.robot.check()
             self.robot.check_health(now)
+            if self._unscored and rig.signals.terminated and not stale:
+                return  # This step is the episode's last, so nothing is left to resume.
             if stale and not paused:
                 activity, cause, most_s = "holding", stale.explain(now), stale.fault_age_s
                 if now - stale.sampled_at > most_s or now - since > _LONGEST_HOLD_AGES * most_s:

@@ -125,7 +125,7 @@ class _Run:
         first, seen_at = self._row({}), time.monotonic()
         collector.reset()
         curator.watch(cycle)
-        while not (cycle.steps and (cycle.steps == horizon or signals.terminated or curator.decision)):
+        while not (cycle.steps and (cycle.steps == horizon or signals.terminated)):
             cycle.step(collector.act())
             if cycle.steps == 1:  # Only now is it known when the episode's clock started.
                 first.state["times/observed"] = seen_at - cycle.started_at
@@ -134,8 +134,8 @@ class _Run:
             row = self._row(collector.columns())
             row.state["times/observed"] = time.monotonic() - cycle.started_at
             self._writer.add(row)
-        early = curator.decision
-        terminated = early.what == "save" if early else signals.terminated
+        signalled, early = signals.terminated, curator.decision  # In this order: a decision also signals.
+        terminated = early.what == "save" if early else signalled
         reason = "task_terminated" if terminated else "time_limit_truncation"
         reason = f"operator_{early.what}" if early else reason
         success = cycle.end(reason, judged=not (early or self._plan.options.review))["success"]
