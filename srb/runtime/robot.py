@@ -103,7 +103,7 @@ class Robot:
             self._shared.clock_lag = self.rig.clock_lag()
             self._guard.arm()
             deadline = time.monotonic() + self.setup.profile.safety.connect_timeout_s
-            while unheard := self.rig.unreached(self._must_be_heard, self._robot_time()):
+            while unheard := self.rig.unreached(self._must_be_heard, self._shared.robot_time()):
                 if time.monotonic() > deadline:
                     raise UserError(f"No subscriber on {unheard[0]} acknowledges our stop. Check its QoS.")
                 time.sleep(0.002)
@@ -161,7 +161,7 @@ class Robot:
     def hold(self) -> None:
         """Stop, with no smoothing. A resting robot needs no signs of life."""
         if self.gate.armed:
-            self.rig.stop(self._robot_time())
+            self.rig.stop(self._shared.robot_time())
             self._shared.loop_due = math.inf
             self.gate.stopped_at(self.rig.rest())
 
@@ -169,7 +169,7 @@ class Robot:
         self.gate.latch(fault)
         if self.gate.armed:
             try:
-                self.rig.stop(self._robot_time())
+                self.rig.stop(self._shared.robot_time())
             finally:
                 if guard := self._guard:
                     guard.stop_robot()
@@ -195,6 +195,3 @@ class Robot:
             finally:
                 self._guard = None
                 self.rig.close_outputs(ACKNOWLEDGE_S)
-
-    def _robot_time(self) -> float:
-        return float(time.monotonic() - self._shared.clock_lag)

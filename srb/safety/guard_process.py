@@ -53,13 +53,10 @@ class Watchman:
         """False if the loop ends first."""
         for writer, stop in self._writers:
             wanted = stop.topic.name in self._orders.must_be_heard
-            while wanted and not stop.gets_through(writer, self._robot_time()):
+            while wanted and not stop.gets_through(writer, self._shared.robot_time()):
                 if self._lifeline.holder_ends_before(time.monotonic() + 0.002):
                     return False
         return True
-
-    def _robot_time(self) -> float:
-        return float(time.monotonic() - self._shared.clock_lag)
 
     def watch(self) -> None:
         """Return only after the loop's death, and the stop that follows it."""
@@ -90,7 +87,7 @@ class Watchman:
             while time.monotonic() < self._repeat_until:
                 for writer, stop in self._writers:
                     with suppress(Exception):  # Whatever fails, the other outputs and the next try must not.
-                        writer.write(stop.at(self._robot_time()))
+                        writer.write(stop.at(self._shared.robot_time()))
                 time.sleep(REPEAT_EVERY_S)
 
     def finish(self) -> None:

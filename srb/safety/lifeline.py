@@ -25,6 +25,9 @@ class Shared(ctypes.Structure):
         ("tripped", ctypes.c_bool),
     )
 
+    def robot_time(self) -> float:
+        return float(time.monotonic() - self.clock_lag)
+
 
 class _Timespec(ctypes.Structure):
     _fields_ = (("seconds", ctypes.c_long), ("nanoseconds", ctypes.c_long))

@@ -28,14 +28,9 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
     names = {*contract.channel_units, *(term.channels[index] for term, index in channels)}
     for name in safety.limits.keys() - names:
         raise unknown("channel for safety.limits named", name, names)
-    gated, bounds = (
-        [],
-        [
-            _watched(adapter)
-            for adapter in rig.adapters
-            if isinstance(adapter, Watch) and adapter.settings.field
-        ],
-    )
+    watches = (adapter for adapter in rig.adapters if isinstance(adapter, Watch))
+    bounds = [_watched(watch) for watch in watches if watch.settings.field]
+    gated = []
     outputs = {output.term.name: output for output in rig.outputs}
     for label, (term, index) in zip(contract.channel_units, channels, strict=True):
         # `linear` limits every robot's, and `robot_1/linear` changes some of that for one.
