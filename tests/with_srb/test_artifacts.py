@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import pytest
 
 from srb.checkpoints.locate import locate
 from srb.settings.errors import UserError
+from tests import test_rsl_rl, test_skrl
 from tests.support.checkpoints import TASK, assert_same, exported, our_actions
 from tests.support.srb_runs import train_sb3_into
 
-RUN = Path("logs", TASK, "run")
+RUN = Path("run")
 
 
 def packaged(algo, version=3, run=RUN):
@@ -29,6 +31,20 @@ def test_an_sb3_artifact_acts_as_its_model_did(version, normalize):
     assert (checkpoint.algo, checkpoint.task, checkpoint.artifact) == ("sb3_ppo", TASK, folder)
     for given in (folder, folder / "meta/model_manifest.json", checkpoint.path):
         assert_same(our_actions(given), theirs)
+
+
+def test_a_skrl_artifact_acts_by_the_config_that_srb_bundled():
+    agent, _ = test_skrl.trained(test_skrl.config_of("PPO"))
+    folder = packaged("skrl_ppo")
+    shutil.rmtree(RUN)
+    assert_same(our_actions(folder), test_skrl.means(agent).clip(-1, 1))
+
+
+def test_an_rsl_rl_artifact_acts_by_the_config_that_srb_bundled():
+    runner = test_rsl_rl.trained(test_rsl_rl.LSTM)
+    folder = packaged("rsl_rl_ppo")
+    shutil.rmtree(RUN)
+    assert_same(our_actions(folder), test_rsl_rl.actions_of(runner))
 
 
 def test_an_artifact_can_be_exported_and_a_changed_one_is_refused():
