@@ -12,6 +12,10 @@ from srb.checkpoints.family import NotExportable
 from srb.checkpoints.loader import fitted, load_model
 from srb.checkpoints.locate import locate
 from srb.contract import Leaf
+from srb.learning.learner import Job
+from srb.learning.learners.dreamer import Dreamer, DreamerSettings
+from srb.learning.monitor import Diverged
+from srb.learning.replay import Episode
 from srb.policies.artifact import WEIGHTS
 from srb.policies.onnx_policy import OnnxPolicy
 from srb.policies.sources import repeating
@@ -20,6 +24,7 @@ from srb.workflows.train import train
 from srb.workflows.train_plan import TrainOptions
 from tests.support.checkpoints import (
     CONTRACT,
+    EPISODES,
     TASK,
     assert_same,
     our_actions,
@@ -207,6 +212,32 @@ def test_training_goes_on_from_sheeprls_checkpoint_with_its_config(plain):
     assert (algo.dense_units, algo.world_model.optimizer.lr, algo.actor.optimizer.lr) == (12, 0.02, 0.01)
     assert torch.load(saved, weights_only=True)["actor_optimizer"]["param_groups"][0]["lr"] == 0.01
     assert not np.allclose(our_actions(saved), our_actions(plain))
+
+
+def learner_with_an_episode(seed, **settings):
+    agent = DreamerSettings(dense_units=8, batch_size=2, sequence_length=3, horizon=2, **settings)
+    learner = Dreamer(Job("dreamer", agent, CONTRACT, seed, None, 0, 100))
+    learner.add(Episode(EPISODES[0, :3], EPISODES[1, :2, :2], np.float32([1, 2]), False, 10))
+    return learner
+
+
+def explored(learner):
+    learner.reset()
+    torch.manual_seed(0)
+    return np.array([[learner.explore(observation) for observation in EPISODES[0]]])
+
+
+def test_the_acting_learner_takes_the_weights_of_the_other(tmp_path):
+    acting, learning = learner_with_an_episode(1), learner_with_an_episode(2)
+    learning.update()
+    assert not np.allclose(explored(acting), explored(learning))
+    acting.take_weights(learning.save(tmp_path))
+    assert_same(explored(acting), explored(learning))
+
+
+def test_diverging_is_reported_as_such():
+    with pytest.raises(Diverged):
+        learner_with_an_episode(0, world_model_lr=1e30).update()
 
 
 @pytest.mark.usefixtures("twin")

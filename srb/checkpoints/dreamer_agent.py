@@ -24,13 +24,13 @@ SCALE = "observation_scale"
 class Agent:
     def __init__(
         self,
-        config: Mapping[str, Any],
+        settings: Mapping[str, Any],
         state: Mapping[str, Any],
         vectors: Shapes,
         action_ranges: Sequence[tuple[float, float]],
     ) -> None:
         """`vectors` are the shapes of the MLP keys. A model that is not in `state` starts untrained."""
-        self.config = config = dotdict(config)
+        self.config = config = dotdict(settings)
         config.env.num_envs, config.algo.compile = 1, dotdict(enabled=False)
         self.scale = float(state.get(SCALE, 1.0))
         self.vectors, self.images = vectors, list(config.algo.cnn_keys.encoder)

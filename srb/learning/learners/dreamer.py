@@ -1,5 +1,6 @@
 """Training with sheeprl's DreamerV3: its agent, its buffer and its `train`."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ import hydra
 import numpy as np
 import torch
 from omegaconf import OmegaConf
+from pydantic import model_validator
 from sheeprl.algos.dreamer_v3.dreamer_v3 import train
 from sheeprl.algos.dreamer_v3.utils import Moments
 from sheeprl.data.buffers import SequentialReplayBuffer
@@ -20,6 +22,7 @@ from srb.checkpoints.family import FLAT
 from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array
 from srb.learning.learner import AtLeastTwo, Job, Losses, OffPolicyLearner, OffPolicySettings
+from srb.learning.monitor import require_finite
 from srb.learning.replay import Episode
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 
@@ -49,6 +52,12 @@ class DreamerSettings(OffPolicySettings):
     kl_regularizer: NonNegative = 0.1
     ent_coef: NonNegative = 1e-3
     min_std: Positive = 0.1
+
+    @model_validator(mode="after")
+    def _holds_a_sequence(self) -> "DreamerSettings":
+        if self.buffer_size < self.sequence_length:
+            raise ValueError("buffer_size must be at least sequence_length")
+        return self
 
 
 # Where each setting goes in sheeprl's config.
@@ -173,25 +182,34 @@ class Dreamer(OffPolicyLearner):
         return bool(self._rows >= self._algo.per_rank_sequence_length)
 
     def update(self) -> Losses:
-        agent, algo, losses = self._agent, self._algo, _LatestLosses()
-        for _ in range(self.updates_at_once):
-            drawn = self._buffer.sample_tensors(
-                algo.per_rank_batch_size, sequence_length=algo.per_rank_sequence_length
-            )
-            self._move_target_critic()
-            train(
-                agent.fabric,
-                **agent.models,
-                **self._optimizers,
-                data={name: batches[0].float() for name, batches in drawn.items()},
-                aggregator=losses,
-                cfg=agent.config,
-                is_continuous=True,
-                actions_dim=agent.player.actions_dim,
-                moments=self._moments,
-            )
-            self._updates += 1
+        losses = _LatestLosses()
+        try:
+            for _ in range(self.updates_at_once):
+                self._train(losses)
+        except RuntimeError as error:
+            if "probability tensor" in str(error):  # Sampling a state fails before there is a loss to see.
+                require_finite({"world_model_loss": math.nan})
+            raise
         return losses.values
+
+    def _train(self, losses: _LatestLosses) -> None:
+        agent, algo = self._agent, self._algo
+        drawn = self._buffer.sample_tensors(
+            algo.per_rank_batch_size, sequence_length=algo.per_rank_sequence_length
+        )
+        self._move_target_critic()
+        train(
+            agent.fabric,
+            **agent.models,
+            **self._optimizers,
+            data={name: batches[0].float() for name, batches in drawn.items()},
+            aggregator=losses,
+            cfg=agent.config,
+            is_continuous=True,
+            actions_dim=agent.player.actions_dim,
+            moments=self._moments,
+        )
+        self._updates += 1
 
     @torch.no_grad()
     def _move_target_critic(self) -> None:
@@ -211,8 +229,10 @@ class Dreamer(OffPolicyLearner):
 
     def take_weights(self, path: Path) -> None:
         state = read_state(path)
-        for name in ("world_model", "actor"):  # The player shares their tensors.
-            self._agent.models[name].load_state_dict(state[name])
+        # The player shares these tensors. Fabric's wrappers inside the world model defeat `load_state_dict`.
+        for model in ("world_model", "actor"):
+            for name, weights in self._agent.models[model].state_dict().items():
+                weights.copy_(state[model][name])
 
 
 LEARNERS = {"dreamer": Dreamer}
