@@ -29,12 +29,12 @@ def in_words(shapes: Shapes) -> str:
 
 
 class Feed:
-    """A network has the contract's inputs by name, or one input of any name with all of them joined."""
+    """A network has some of the contract's inputs by name, or one of any name with all of them joined."""
 
     def __init__(self, contract: Contract, inputs: Shapes | None = None) -> None:
         self._inputs, self._own, self._order = Inputs(contract), shapes_of(contract), contract.input_order
         self.shapes = dict(inputs or {FLAT: (flat_size(contract),)})
-        self._by_name = self.shapes == self._own
+        self._by_name = self.shapes.items() <= self._own.items()
         only = list(self.shapes.values())
         self.fits = self._by_name or (
             len(only) == 1 and only in ([(flat_size(contract),)], list(self._own.values()))
@@ -43,7 +43,7 @@ class Feed:
     def of(self, values: Sequence[float], arrays: Arrays) -> dict[str, Array]:
         inputs = self._inputs.of(values, arrays)
         if self._by_name:
-            return inputs
+            return {name: inputs[name] for name in self.shapes}
         ((name, shape),) = self.shapes.items()
         return {name: self.joined(inputs) if len(shape) == 1 else inputs[self._order[0]]}
 
@@ -53,11 +53,12 @@ class Feed:
 
     def unjoined(self, vectors: Array) -> dict[str, Array]:
         """The network's inputs, from such vectors with any axes in front."""
-        names = self._order if self._by_name else list(self.shapes)
-        ends = np.cumsum([math.prod(self.shapes[name]) for name in names])[:-1]
+        parts = self._own if self._by_name else self.shapes
+        ends = np.cumsum([math.prod(shape) for shape in parts.values()])[:-1]
         return {
-            name: part.reshape(*vectors.shape[:-1], *self.shapes[name])
-            for name, part in zip(names, np.split(vectors, ends, axis=-1), strict=True)
+            name: part.reshape(*vectors.shape[:-1], *parts[name])
+            for name, part in zip(parts, np.split(vectors, ends, axis=-1), strict=True)
+            if name in self.shapes
         }
 
 

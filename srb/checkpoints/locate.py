@@ -13,7 +13,8 @@ def latest_run(logdir: Path, task: str, algo: str) -> Path:
     """The last by name that has a checkpoint. A run that was refused or killed early has none."""
     family, runs = family_of(algo), logdir / task / algo
     for run in sorted(runs.glob("*/"), reverse=True):
-        if RunFolder(run).newest() if (run / RECORD).is_file() else family.latest(run):
+        newest = RunFolder(run).newest() if (run / RECORD).is_file() else family.latest(run)
+        if newest and not newest.is_symlink():  # SRB's `eval` leaves a run with only a link to its model.
             return run.resolve()
     raise UserError(f"There is no trained model in {runs}. Give one with --model, or another --logdir.")
 

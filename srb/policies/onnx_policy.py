@@ -1,4 +1,4 @@
-"""A policy in ONNX. It has the contract's inputs by name, or all of them as one, and gives the action.
+"""A policy in ONNX. It has some of the contract's inputs by name, or all of them as one, and gives the action.
 
 An input `X_in` with an output `X_out` is memory, which is zero at the start of an episode. The inputs
 `noise_normal` and `noise_exponential` get new standard draws at every step.
@@ -55,8 +55,8 @@ class OnnxPolicy:
         session = open_session(path)
         ports = Ports(session)
         inputs, outputs = ports.observations, ports.actions
-        joins = len(inputs) == 1
-        if len(outputs) != 1 or not (joins or {port.name for port in inputs} == contract.inputs.keys()):
+        joins = not {port.name for port in inputs} <= contract.inputs.keys()
+        if len(outputs) != 1 or not inputs or (joins and len(inputs) > 1):
             raise UserError(
                 f"{path} has the inputs {[port.name for port in inputs]} and the outputs "
                 f"{[port.name for port in outputs]}. Export it with one of each: observation and action. "

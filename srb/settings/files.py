@@ -47,10 +47,6 @@ def _fraction(loader: _Loader, node: yaml.ScalarNode) -> float | str:
 _Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
 _Loader.add_constructor("tag:yaml.org,2002:float", _fraction)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-_Loader.add_constructor(  # As RL Zoo writes its config.yml.
-    "tag:yaml.org,2002:python/object/apply:collections.OrderedDict",
-    lambda loader, node: dict(*loader.construct_sequence(node, deep=True)),
-)
 for _side in (_Loader, _Dumper):
     # YAML 1.1 takes 1e-4 and 08 for text.
     _side.add_implicit_resolver(
@@ -81,7 +77,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def sha256_of(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
+    """Of a folder: over the names and hashes of its files."""
+    if not path.is_dir():
+        return hashlib.sha256(read_bytes(path)).hexdigest()
+    lines = (
+        f"{file.relative_to(path)} {sha256_of(file)}\n" for file in sorted(path.rglob("*")) if file.is_file()
+    )
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def read_yaml(path: Path) -> Any:

@@ -111,7 +111,7 @@ def plan_training(
 ) -> TrainingPlan:
     """`settings` has the `agent` overrides and the `env` in effect."""
     algo, start, before, continued = origin.algo, origin.start, origin.before, origin.continued
-    if (size := flat_size(contract)) > MOST_VALUES:
+    if place != "dataset" and (size := flat_size(contract)) > MOST_VALUES:
         raise UserError(
             f"Training here joins the observation into one vector of at most {MOST_VALUES:,} values, and "
             f"{task} has {size:,}. Train it in its framework, and give the checkpoint to `eval`."

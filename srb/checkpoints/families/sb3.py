@@ -1,6 +1,7 @@
 """Stable-Baselines3 and sb3-contrib. SBX has the same files, and builds on this."""
 
 import json
+import logging
 import pickle
 import re
 import zipfile
@@ -18,6 +19,8 @@ from srb.contract.inputs import Array, Arrays
 from srb.settings.errors import UserError, require
 from srb.settings.overrides import flattened
 
+log = logging.getLogger(__name__)
+
 STATISTICS = "vecnormalize.pkl"
 CLASSES = {
     **{f"sb3_{name.lower()}": f"stable_baselines3:{name}" for name in ("A2C", "DDPG", "PPO", "SAC", "TD3")},
@@ -31,7 +34,7 @@ _MARKS = {
     "ppo": "clip_range",
     "trpo": "cg_max_steps",
     "a2c": "vf_coef",
-    "ars": "delta_std",
+    "ars": "n_delta",
     "td3": "target_policy_noise",
     "tqc": "top_quantiles_to_drop_per_net",
     "sac": "target_entropy",
@@ -101,7 +104,10 @@ def _statistics_near(path: Path) -> Path | None:
     # RL Zoo saves ENV.zip and best_model.zip beside ENV/. Any other subfolder could be another run.
     run = path.parents[1] if path.parent.name == "ckpt" else path.parent
     places = [path.parent, run, *(config.parent for config in run.glob("*/args.yml")), path.with_suffix("")]
-    return next((place / STATISTICS for place in places if (place / STATISTICS).is_file()), None)
+    found = next((place / STATISTICS for place in places if (place / STATISTICS).is_file()), None)
+    if found and own:
+        log.warning("Warning: the run saved no %s, so %s is used, which is of another step.", own, found)
+    return found
 
 
 def load_normaliser(path: Path | None) -> Any:
