@@ -1,0 +1,189 @@
+"""Training with RSL-RL's own runner."""
+
+import io
+import logging
+import math
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, StrictBool
+from rsl_rl.algorithms import PPO
+from rsl_rl.runners import OnPolicyRunner
+from tensordict import TensorDict
+
+from srb.checkpoints.family import FLAT
+from srb.checkpoints.feed import Feed, shapes_of
+from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
+from srb.checkpoints.rsl_rl_versions import Config
+from srb.contract.inputs import Array
+from srb.learning.learner import AtLeastTwo, FlatEnv, Job, Losses, OnPolicyLearner, OnPolicySettings
+from srb.settings.files import dump_yaml
+from srb.settings.model import Count, Fraction, NonNegative, Positive
+
+log = logging.getLogger(__name__)
+
+_SEEN = "seen"
+_NOT_CARRIED_OVER = ("device", "rnd_cfg", "symmetry_cfg", "multi_gpu_cfg", "use_mixed_precision")
+
+
+class PpoSettings(OnPolicySettings):
+    n_timesteps: Count = 1_000_000
+    num_steps_per_env: AtLeastTwo = 64
+    num_learning_epochs: Count = 5
+    num_mini_batches: Count = 4
+    learning_rate: Positive = 1e-3
+    schedule: Literal["adaptive", "fixed"] = "adaptive"
+    desired_kl: Positive = 0.01
+    gamma: Fraction = 0.985
+    lam: Fraction = 0.95
+    entropy_coef: NonNegative = 0.0
+    clip_param: Positive = 0.2
+    # RSL-RL does not normalise rewards, and clipping would hold back values that are in the hundreds.
+    use_clipped_value_loss: StrictBool = False
+    hidden_dims: Annotated[tuple[Count, ...], Field(min_length=1)] = (64, 64)
+    activation: Literal["elu", "selu", "relu", "lrelu", "tanh", "gelu", "swish", "mish"] = "elu"
+    init_std: Positive = 0.4
+    rnn_type: Literal["lstm", "gru"] | None = None
+    rnn_hidden_dim: Count = 64
+
+
+class _Envs:
+    """RSL-RL's `VecEnv`. Its runner looks at an observation while it is built, and is given zeros."""
+
+    device = "cpu"
+
+    def __init__(self, job: Job, envs: Sequence[FlatEnv], seen: Callable[[Array], torch.Tensor]) -> None:
+        self.num_envs, self.num_actions, self.cfg = len(envs), job.contract.action_size, None
+        self._envs, self._seen, self._space = envs, seen, job.action_space
+        self._vectors = np.zeros((len(envs), *job.observation_space.shape), np.float32)
+
+    def start(self, seed: int) -> None:
+        self._vectors = np.stack([env.reset(seed=seed + index)[0] for index, env in enumerate(self._envs)])
+
+    def get_observations(self) -> TensorDict:
+        return TensorDict({_SEEN: self._seen(self._vectors)}, batch_size=[self.num_envs])
+
+    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
+        rows = []
+        for env, action in zip(
+            self._envs, actions.numpy().clip(self._space.low, self._space.high), strict=True
+        ):
+            vector, reward, terminated, truncated, _ = env.step(action)
+            done = terminated or truncated
+            rows.append((env.reset()[0] if done else vector, reward, done, truncated and not terminated))
+        vectors, *columns = zip(*rows, strict=True)
+        self._vectors = np.stack(vectors)
+        rewards, dones, time_outs = torch.tensor(columns, dtype=torch.float32)
+        return self.get_observations(), rewards, dones.long(), {"time_outs": time_outs}
+
+
+class Ppo(OnPolicyLearner):
+    SETTINGS = PpoSettings
+    ON_ROBOT: ClassVar[dict[str, Any]] = {
+        "n_timesteps": 100_000,
+        "n_envs": 1,
+        "num_steps_per_env": 500,
+        "learning_rate": 3e-4,
+        "schedule": "fixed",  # One robot's rollout is too little to judge the divergence by.
+    }
+    FIXED = ("hidden_dims", "activation", "init_std", "rnn_type", "rnn_hidden_dim")
+
+    def __init__(self, job: Job, envs: Sequence[FlatEnv]) -> None:
+        self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
+        torch.manual_seed(self._seed)
+        if job.start:
+            network = RslRlNetwork(job.start)
+            feed = Feed(job.contract, network.inputs)
+            self._envs = _Envs(job, envs, lambda vectors: network.joined(feed.unjoined(vectors)))
+            self._config, saved = _carried_over(job.start.path, network)
+        else:
+            self._envs = _Envs(job, envs, torch.from_numpy)
+            self._config, saved = _new_config(job), {}
+        given = job.agent.model_dump(exclude_unset=job.start is not None)
+        algorithm = self._config["algorithm"] | arguments_for(PPO, given)
+        self.rollout_steps = steps = given.get("num_steps_per_env", self._config["num_steps_per_env"])
+        self._config |= {"algorithm": algorithm, "num_steps_per_env": steps}
+        # A recurrent network's batches are of whole envs.
+        recurrent = any(self._config[role]["class_name"] == "RNNModel" for role in ("actor", "critic"))
+        batches = min(algorithm["num_mini_batches"], len(envs) * (1 if recurrent else steps))
+        config = self._config | {
+            "algorithm": algorithm | {"num_mini_batches": batches},
+            "obs_groups": {"actor": [_SEEN], "critic": [_SEEN]},
+        }
+        with redirect_stdout(io.StringIO()):
+            self._runner = OnPolicyRunner(self._envs, config)
+        ppo = self._runner.alg
+        ppo.load(
+            saved, {part: f"{part}_state_dict" in saved for part in ("actor", "critic", "optimizer")}, True
+        )
+        if "learning_rate" in given:
+            ppo.learning_rate = ppo.optimizer.param_groups[0]["lr"] = given["learning_rate"]
+        self._runner.current_learning_iteration = saved.get("iter")
+        self._iterations = math.ceil((job.steps_until - job.steps_done) / (steps * len(envs)))
+
+    def learn(self, updated: Callable[[Losses], None]) -> None:
+        def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
+            updated({name.rpartition("/")[2]: value for name, value in {**losses, **statistics}.items()})
+
+        self._runner.iteration_callbacks.append(after_update)
+        self._envs.start(self._seed)
+        self._runner.learn(self._iterations)
+
+    def save(self, folder: Path) -> Path:
+        path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
+        (folder / "config.yaml").write_text(dump_yaml(self._config))
+        self._runner.save(str(path))
+        return path
+
+
+def _new_config(job: Job) -> Config:
+    agent = job.agent
+    model = {"class_name": "MLPModel", "obs_normalization": True}
+    model |= agent.model_dump(mode="json", include={"hidden_dims", "activation"})
+    if agent.rnn_type:
+        model |= {"class_name": "RNNModel"} | agent.model_dump(include={"rnn_type", "rnn_hidden_dim"})
+    noise = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_type": "log"}
+    inputs = job.contract.input_order
+    groups = inputs if all(len(shape) == 1 for shape in shapes_of(job.contract).values()) else [FLAT]
+    return {
+        "actor": model | {"distribution_cfg": noise},
+        "critic": model,
+        "algorithm": {"class_name": "PPO"},
+        "obs_groups": {"actor": list(groups), "critic": list(groups)},
+        "num_steps_per_env": agent.num_steps_per_env,
+        "clip_actions": float(np.abs(job.contract.action_ranges).max()),
+    }
+
+
+def _carried_over(path: Path, network: RslRlNetwork) -> tuple[Config, Config]:
+    """The config to go on with, and the parts of the checkpoint that fit it."""
+    config, saved, defaults = network.config, dict(network.saved), PpoSettings()
+    actor = model_config(path, config["actor"])
+    groups = (config.get("obs_groups") or {}).get("critic") or network.groups
+    if groups == network.groups and input_size(saved["critic_state_dict"]) == input_size(
+        saved["actor_state_dict"]
+    ):
+        critic = model_config(path, config["critic"])
+    else:
+        log.info("The critic of %s saw more than its actor, so a new critic is trained.", path)
+        critic = {key: value for key, value in actor.items() if key != "distribution_cfg"}
+        saved = {"actor_state_dict": saved["actor_state_dict"]}
+    algorithm = arguments_for(
+        PPO, {"num_mini_batches": defaults.num_mini_batches} | config.get("algorithm", {})
+    )
+    return {
+        "actor": actor,
+        "critic": critic,
+        "algorithm": {"class_name": "PPO"}
+        | {key: algorithm[key] for key in algorithm if key not in _NOT_CARRIED_OVER},
+        "obs_groups": {"actor": list(network.groups), "critic": list(network.groups)},
+        "num_steps_per_env": config.get("num_steps_per_env", defaults.num_steps_per_env),
+        "clip_actions": config.get("clip_actions"),
+    }, saved
+
+
+LEARNERS = {"rsl_rl_ppo": Ppo}
