@@ -363,6 +363,14 @@ def test_training_starts_from_a_checkpoint_of_skrls_runner():
     assert after["optimizer"]["state"][0]["step"] > before["optimizer"]["state"][0]["step"]
 
 
+def test_a_critic_with_privileged_inputs_can_be_run_but_not_trained():
+    agent, path = trained(config_of("PPO"))
+    edit_weights(path, lambda modules: modules["value"].update({"net_container.0.weight": torch.ones(12, 9)}))
+    assert_same(our_actions(path), means(agent).clip(-1, 1))
+    with pytest.raises(UserError, match="the critic saw more"):
+        train(TASK, FEW_ROLLOUTS, TrainOptions(model=path))
+
+
 @pytest.mark.parametrize(
     ("algo", "batches", "message"), [("skrl_ppo_rnn", 2, "whole sequences"), ("skrl_ppo", 11, "Lower it")]
 )

@@ -33,7 +33,7 @@ _NOT_INHERITED = {"alpha", "learning_starts"}
 
 
 class _Skrl(Learner):
-    FIXED = ("layers", "activations", "hidden_size", "num_layers", "initial_log_std")
+    FIXED: ClassVar[Sequence[str]] = ("layers", "activations", "hidden_size", "num_layers", "initial_log_std")
 
     def _describe(self, job: Job, scaled: Sequence[str]) -> None:
         """Settles the settings, the models, and which of `scaled` get a preprocessor."""
@@ -92,7 +92,7 @@ class _Skrl(Learner):
                 saved.restore(name, module)
             except UserError as error:
                 raise UserError(
-                    f"{error} If it is, the critic saw more than a robot observes, and cannot learn here."
+                    f"{error} If this is it, the critic saw more than a robot does, and cannot learn here."
                 ) from None
 
     def _losses(self) -> Losses:
@@ -171,7 +171,7 @@ class Ppo(_Skrl, OnPolicyLearner):
             self._agent.post_interaction(**_UNSCHEDULED)
             if step % self._settings.rollouts == 0:
                 updated(self._losses())
-            for index in np.flatnonzero(ended):
+            for index in np.flatnonzero(ended).tolist():
                 seen[index] = self._envs[index].reset()[0]
 
     @torch.no_grad()
