@@ -30,6 +30,9 @@ _HARMLESS: list[Any] = [
     np.dtype,
 ]
 
+# The checks warn about robomimic's own distribution, and cannot be traced.
+torch.distributions.Distribution.set_default_validate_args(False)
+
 
 @contextmanager
 def quietly() -> Iterator[None]:

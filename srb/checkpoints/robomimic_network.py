@@ -50,9 +50,12 @@ class RobomimicNetwork(Network):
         with torch.random.fork_rng(devices=[]):
             action = self.act(inputs)
         # The draws that torch's distributions have just made, in their order.
-        draws = {"noise_exponential": torch.Tensor.exponential_, "noise_normal": torch.Tensor.normal_}
-        noise = _Graph(self._model).noise
-        return action, {name: draws[name](torch.empty(shape)).numpy() for name, shape in noise.items()}
+        return action, {
+            name: (
+                torch.randn(shape) if name == "noise_normal" else torch.empty(shape).exponential_()
+            ).numpy()
+            for name, shape in _Graph(self._model).noise.items()
+        }
 
     def export(self, path: Path, inputs: Mapping[str, tuple[int, ...]]) -> None:
         if (kind := self.facts["class"]) == "BC_VAE" or self._model.config.algo_name not in _ACTORS:
@@ -60,7 +63,6 @@ class RobomimicNetwork(Network):
                 f"{self._path} is robomimic's {kind}, which draws latents or plans as it acts, and is not "
                 "exported. Run the checkpoint itself, with --model."
             )
-        torch.distributions.Distribution.set_default_validate_args(False)  # Its checks cannot be traced.
         graph = _Graph(self._model)
         with quietly(), _keeping_registries():
             export_onnx(path, graph.step, [graph.actor], inputs, graph.state, graph.noise)

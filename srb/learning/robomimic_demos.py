@@ -54,22 +54,24 @@ class Batches:
 
     def __init__(self, demos: Demos, model: RobomimicModel, contract: Contract) -> None:
         self._model, train = model, model.config.train
-        names, own = list(model.inputs), sorted(contract.inputs)
-        if names != own and len(own) > 1:
+        own = list(contract.inputs)
+        # Like the loader, this takes a model's only key for the env's only input.
+        self._columns = {key: own[0] if len(own) == 1 else key for key in model.inputs}
+        names = list(self._columns.values())
+        if not set(names) <= set(own):
             raise UserError(f"The model takes {names}, and {demos.path} has {own}. Train a new one.")
-        self._columns = dict(zip(names, own, strict=True))
-        small = not any(leaf.is_array for leaf in contract.observations)
+        small = all(len(shape) == 1 for shape in model.inputs.values())
         with quietly():
             from robomimic.utils.dataset import SequenceDataset
 
             sequences = SequenceDataset(
                 str(demos.path),
-                own,
+                names,
                 ("actions", "rewards", "terminated"),
                 frame_stack=model.frames,
                 seq_length=train.seq_length,
                 # Its cache cannot hold a key with a slash.
-                hdf5_cache_mode="low_dim" if small and "/" not in "".join(own) else None,
+                hdf5_cache_mode="low_dim" if small and "/" not in "".join(names) else None,
                 hdf5_use_swmr=False,
                 load_next_obs=model.config.algo_name != "bc",
             )

@@ -108,7 +108,7 @@ def test_one_that_samples_gives_the_same_actions_for_the_same_draws(demos, algo,
     [
         ("bc", {"algo.vae.enabled": True}),
         ("bcq", {}),
-        ("hbc", {"train.seq_length": 10, "algo.actor.optim_params.policy.learning_rate.initial": 0.01}),
+        ("hbc", {"train.seq_length": 10, "algo.actor.actor_layer_dims": []}),
         ("iris", {"train.seq_length": 10}),
     ],
 )
@@ -223,8 +223,12 @@ def test_one_that_needs_goals_is_refused(demos):
         our_actions(path)
 
 
-def test_one_for_another_env_is_refused_with_both_sides():
-    path = train_outside(collect_pictures(), "bc")
+def test_one_may_leave_out_the_cameras_of_its_env_but_runs_in_no_other():
+    path = train_outside(dataset := collect_pictures(), "bc")
+    contract, rows = _cameras(dataset)
+    assert_same(_acts_on(rows, path, contract), their_actions(path, [rows]))
+    result = train("cameras", SMALL[:2], TrainOptions(model=path), dataset)
+    assert_same(_acts_on(rows, result["artifact"], contract), their_actions(result["checkpoint"], [rows]))
     with pytest.raises(UserError, match=r"(?s)takes vector \(2\).*gives vector \(4\)"):
         our_actions(path)
 
