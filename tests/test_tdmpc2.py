@@ -9,7 +9,7 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 from tensordict import NonTensorData, TensorDict
-from torchrl.checkpoint import Checkpoint, CheckpointRotation
+from torchrl.checkpoint import Checkpoint, CheckpointRotation, StateDictCheckpointAdapter
 from torchrl.envs import ExplorationType, GymWrapper, ObservationNorm, set_exploration_type, step_mdp
 from torchrl.trainers.algorithms import configs
 
@@ -152,6 +152,13 @@ def test_acts_as_torchrls_planner(theirs, saved):
     assert_same(our_actions(theirs.folder / saved, before_episode=seed), theirs.actions)
 
 
+def test_takes_the_last_step_of_a_rotation(theirs):
+    rotation, saved = CheckpointRotation("run/checkpoints", keep_last=2), Checkpoint()
+    saved.register("loss_module", theirs.trainer.loss_module, adapter=StateDictCheckpointAdapter("torch"))
+    last, _ = (rotation.save(saved, step=step) for step in (100, 20))
+    assert locate(Path("run").resolve()).path == last.resolve()
+
+
 def test_two_loads_give_the_same_actions(theirs):
     first, second = (
         load_model(theirs.folder / "run", TASK, CONTRACT).source.act([0.1, 0.2, 0.0, 1.0]) for _ in range(2)
@@ -262,9 +269,9 @@ def episode_of(actions):
 
 def test_waits_for_an_episode_as_long_as_the_horizon():
     student = learner()
-    student.add(episode_of(np.zeros((2, 2))))
+    student.add(episode_of(np.zeros((1, 2))))
     assert not student.can_update()
-    student.add(episode_of(np.zeros((3, 2))))
+    student.add(episode_of(np.zeros((2, 2))))
     assert student.can_update()
     assert np.isfinite(student.update()["loss_model"])
 

@@ -48,7 +48,7 @@ def plain_config(config: Mapping[str, Any], source: Path) -> dict[str, Any]:
         trainer = root.get("trainer", root)
         planner = trainer.get("planner")
         owners = [trainer, trainer.get("loss_module"), planner]
-        plain = {name: _part(name, owners, source) for name in FACTORIES}
+        plain: dict[str, Any] = {name: _part(name, owners, source) for name in FACTORIES}
         # A planner with no networks of its own is given the loss's, and its horizon and discount.
         if planner and planner.get("world_model") and not planner.get("_partial_"):
             plain["loss_module"] |= _shared_with_loss(plain, source)
@@ -77,7 +77,7 @@ def _plain(value: Any) -> Any:
 
 
 def _part(name: str, owners: list[Any], source: Path) -> dict[str, Any]:
-    node = next((owner[name] for owner in owners if owner and owner.get(name) is not None), None)
+    node: Any = next((owner[name] for owner in owners if owner and owner.get(name) is not None), None)
     if node is None and name in NETWORKS:
         raise UserError(f"{source} has no trainer.{name}. Use the config of the TorchRL run.")
     target = str(node.get("_target_", FACTORIES[name])) if node else FACTORIES[name]

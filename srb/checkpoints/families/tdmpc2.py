@@ -1,6 +1,7 @@
 """TorchRL's TD-MPC2. The files of its authors' code, which SRB trains with, are recognised and refused."""
 
 import json
+import re
 import zipfile
 from collections.abc import Collection
 from contextlib import suppress
@@ -17,20 +18,27 @@ _MARK = "q_ensemble.target_q_params."
 def _is_torchrls(path: Path) -> bool:
     if any(_MARK in name for name in pickled_names(path)):
         return True
-    # The format of `torchrl.checkpoint`, a folder or a zip. It lists each component's keys in a state.json.
+    # The format of `torchrl.checkpoint`, a folder or a zip. A component's keys are in one of two files.
     with suppress(OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         root = path if path.is_dir() else zipfile.Path(path)
         manifest = json.loads((root / _MANIFEST).read_text())
         if manifest["format"] == "torchrl.checkpoint":
             names = {"loss_module", "policy"} & set(manifest["components"])
-            keys = (root / manifest["components"][name]["path"] / "state.json" for name in names)
-            return any(_MARK in file.read_text() for file in keys)
+            folders = [root / manifest["components"][name]["path"] for name in names]
+            files = (folder / name for folder in folders for name in ("state.json", "state.pt"))
+            return any(_MARK.encode() in file.read_bytes() for file in files if file.exists())
     return False
 
 
 def _is_the_authors(path: Path) -> bool:
     modules = {name.partition(".")[0] for name in pickled_names(path)}
     return modules >= {"_encoder", "_dynamics", "_reward", "_pi", "_Qs"}
+
+
+def _lateness(path: Path) -> tuple[int, int]:
+    """TorchRL names rotated checkpoints by their step, which outlasts a copy."""
+    step = re.search(r"-(\d{12,})(\.torchrl)?$", path.name)
+    return int(step[1]) if step else -1, path.stat().st_mtime_ns
 
 
 class TdMpc2Family(Family):
@@ -44,9 +52,8 @@ class TdMpc2Family(Family):
         return self.ALGOS if _is_torchrls(path) or _is_the_authors(path) else ()
 
     def latest(self, run: Path) -> Path | None:
-        near = [path for path in (*run.glob("*"), *run.glob("*/*")) if path.exists()]
-        newest_first = sorted(near, key=lambda path: (path.stat().st_mtime_ns, path.name), reverse=True)
-        return next(filter(self.recognise, newest_first), None)
+        near = filter(Path.exists, (*run.glob("[!.]*"), *run.glob("[!.]*/[!.]*")))
+        return next(filter(self.recognise, sorted(near, key=_lateness, reverse=True)), None)
 
     def load(self, checkpoint: Checkpoint) -> Network:
         if _is_the_authors(checkpoint.path):

@@ -24,13 +24,21 @@ from srb.settings.model import Count, Fraction, NonNegative, Positive
 
 # The settings by the part of the trainer's config that has them.
 _SIZES = {
-    "world_model": {"latent_dim", "encoder_dim", "mlp_dim", "num_bins"},
+    "world_model": {"latent_dim", "encoder_dim", "encoder_depth", "mlp_dim", "num_bins"},
     "policy_prior": {"latent_dim", "mlp_dim"},
     "q_ensemble": {"latent_dim", "mlp_dim", "num_q", "num_bins"},
 }
 _TUNABLE = {
     "loss_module": {"horizon", "discount", "entropy_coef"},
-    "planner": {"num_samples", "num_elites", "num_pi_trajs", "iterations", "min_std", "temperature"},
+    "planner": {
+        "num_samples",
+        "num_elites",
+        "num_pi_trajs",
+        "iterations",
+        "min_std",
+        "max_std",
+        "temperature",
+    },
 }
 _OF_THE_TRAINER = {"lr", "encoder_lr_scale", "target_tau", "batch_size"}
 
@@ -38,28 +46,31 @@ _OF_THE_TRAINER = {"lr", "encoder_lr_scale", "target_tau", "batch_size"}
 class TdMpc2Settings(OffPolicySettings):
     """Far smaller than TorchRL's, so that one core plans within a period."""
 
-    n_timesteps: Count = 60_000
-    learning_starts: Count = 5000
+    n_timesteps: Count = 160_000
+    learning_starts: Count = 8000
     updates_per_step: Positive = 0.8
-    action_repeat: Count = 5
+    action_repeat: Count = 8
+    """Longer than a rover lags, since the model sees one observation and no speed."""
     latent_dim: Annotated[int, Field(strict=True, ge=8, multiple_of=8)] = 32
     encoder_dim: Count = 64
+    encoder_depth: Count = 2
     mlp_dim: Count = 64
     num_q: AtLeastTwo = 2
-    num_bins: AtLeastTwo = 51
-    horizon: Count = 3
-    discount: Fraction = 0.95
+    num_bins: AtLeastTwo = 101
+    horizon: Count = 2
+    discount: Fraction = 0.9
     entropy_coef: NonNegative = 1e-4
     num_samples: Count = 64
     num_elites: Count = 8
     num_pi_trajs: Annotated[int, Field(strict=True, ge=0)] = 8
     iterations: Count = 2
-    min_std: Annotated[float, Field(strict=True, ge=0, le=2)] = 0.1
+    min_std: NonNegative = 0.1
+    max_std: Positive = 0.5
     temperature: NonNegative = 0.5
     lr: Positive = 1e-3
     encoder_lr_scale: Positive = 1.0
     target_tau: Fraction = 0.03
-    batch_size: AtLeastTwo = 64
+    batch_size: AtLeastTwo = 128
 
 
 def _config(job: Job, saved: dict[str, Any] | None) -> dict[str, Any]:
@@ -81,7 +92,11 @@ def _config(job: Job, saved: dict[str, Any] | None) -> dict[str, Any]:
 
 class TdMpc2(OffPolicyLearner):
     SETTINGS: ClassVar[Any] = TdMpc2Settings
-    ON_ROBOT: ClassVar[dict[str, Any]] = {"learning_starts": 1000, "updates_per_step": 2.0}
+    ON_ROBOT: ClassVar[dict[str, Any]] = {
+        "n_timesteps": 50_000,
+        "learning_starts": 2000,
+        "updates_per_step": 4.0,
+    }
     FIXED = ("action_repeat", *sorted(set().union(*_SIZES.values())))
     updates_at_once = 10
 
@@ -110,7 +125,7 @@ class TdMpc2(OffPolicyLearner):
         )
 
     def _make_stepper(self, state: dict[str, Any] | None) -> Any:
-        """With the optimisers of TorchRL's trainer, whose state therefore fits."""
+        """With the optimisers of TorchRL's trainer. Of `state` they take the moments, not the rates."""
         loss, trainer, model = self._loss, self._trainer, self._loss.world_model
         rest = (model.dynamics, model.reward_head, loss.q_ensemble.q_params)
         groups = [
@@ -125,9 +140,10 @@ class TdMpc2(OffPolicyLearner):
             ),
         }
         stepper = TdMpc2OptimizationStepper(loss, **optimisers, target_tau=trainer.target_tau)
-        if state:
-            for name, optimiser in optimisers.items():  # Its moments, with the learning rates in effect.
-                optimiser.load_state_dict(optimiser.state_dict() | {"state": state[name]["state"]})
+        for name, optimiser in optimisers.items():
+            moments = state[name]["state"] if state else {}
+            if all("exp_avg_sq" in one for one in moments.values()):  # A config can name others than Adam.
+                optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         return stepper
 
     def reset(self) -> None:
