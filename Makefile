@@ -94,6 +94,6 @@ $(FORMATS_ENV)/.installed: pyproject.toml
 	test -d $(FORMATS_ENV) || micromamba create --yes --quiet --prefix $(abspath $(FORMATS_ENV)) --channel conda-forge \
 		python=3.12 pip pytorch-cpu=2.13 'torchvision=0.28=cpu*'
 	$(FORMATS_ENV)/bin/pip install --quiet --editable '.[lerobot,minari]' pytest pytest-timeout \
-		imageio matplotlib onnx psutil six termcolor tqdm
+		imageio matplotlib onnx onnxscript psutil six termcolor tqdm
 	$(FORMATS_ENV)/bin/pip install --quiet --no-deps robomimic==0.3.0
 	touch $@
