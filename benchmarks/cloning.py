@@ -5,11 +5,6 @@ robomimic is installed; its artifact is run from this environment.
 """
 
 import argparse
-import json
-import signal
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -22,7 +17,9 @@ from benchmarks.harness import (
     loopback_environment,
     machine,
     markdown_table,
+    result_of,
     run,
+    served_twin,
 )
 from srb.datasets.reader import open_dataset
 
@@ -38,37 +35,14 @@ PATIENT = (
 )
 
 
-@contextmanager
-def _twin(seed: int, env: Environment) -> Iterator[Environment]:
-    """Yields `env` with the variables that the twin prints: loopback, and the domain that it chose."""
-    command = [SRB, "real_agent", "twin", f"twin.seed={seed}"]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as twin:
-        try:
-            assert twin.stdout
-            if not (line := next((line for line in twin.stdout if line.startswith("  export ")), None)):
-                raise BenchmarkError("The twin did not start; its error is above.")
-            yield env | dict(word.split("=") for word in line.split()[1:])
-        finally:
-            twin.send_signal(signal.SIGINT)
-
-
 def _collect(scenes: int, env: Environment, project: Path) -> Path:
     """One episode in each scene, since only a new twin has a new one."""
     for scene in range(scenes):
         start = ["--resume"] if scene else ["--model", TASK, f"--horizon={HORIZON}"]
         command = [SRB, "real_agent", "collect", "--env", TASK, *PATIENT, f"--num_episodes={scene + 1}", "-y"]
-        with _twin(FIRST_SCENE + scene, env) as joined:
+        with served_twin([f"twin.seed={FIRST_SCENE + scene}"], env) as joined:
             run([*command, *start], joined, project)
     return next(project.glob(f"logs/{TASK}/collect/*/"))
-
-
-def _result(command: list[str], env: Environment, project: Path) -> dict[str, Any]:
-    """Also of a rehearsal that fails its thresholds."""
-    done = subprocess.run([*command, "--json"], env=env, cwd=project, capture_output=True, text=True)
-    result: dict[str, Any] = json.loads(done.stdout or "{}")
-    if "metrics" not in result:
-        raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
-    return result | {"exit_code": done.returncode}
 
 
 def _success(result: dict[str, Any]) -> str:
@@ -77,15 +51,15 @@ def _success(result: dict[str, Any]) -> str:
 
 
 def _figures(name: str, model: str, env: Environment, project: Path) -> dict[str, str]:
-    rehearsal = _result(
+    rehearsal = result_of(
         [SRB, "real_agent", "rehearse", "--spec", TASK, "--checkpoint", model, "--no-rerun-web"], env, project
     )
     evaluate = [SRB, "agent", "eval", "--env", TASK, "--model", model, "--episodes=50"]
     return {
         "Policy": name,
         "Rehearsal": f"exit {rehearsal['exit_code']}: {_success(rehearsal)}",
-        "50 episodes of 60 s": _success(_result(evaluate, env, project)),
-        "50 episodes of 8 s": _success(_result([*evaluate, "env.episode_length_s=8"], env, project)),
+        "50 episodes of 60 s": _success(result_of(evaluate, env, project)),
+        "50 episodes of 8 s": _success(result_of([*evaluate, "env.episode_length_s=8"], env, project)),
     }
 
 

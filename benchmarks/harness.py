@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -65,6 +65,29 @@ def run(command: Sequence[str], env: Environment, cwd: Path = ROOT) -> float:
     if done.returncode:
         raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return time.monotonic() - started
+
+
+def result_of(command: list[str], env: Environment, project: Path) -> dict[str, Any]:
+    """Also of a rehearsal that fails its thresholds."""
+    done = subprocess.run([*command, "--json"], env=env, cwd=project, capture_output=True, text=True)
+    result: dict[str, Any] = json.loads(done.stdout or "{}")
+    if "metrics" not in result:
+        raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
+    return result | {"exit_code": done.returncode}
+
+
+@contextlib.contextmanager
+def served_twin(settings: Sequence[str], env: Environment) -> Iterator[Environment]:
+    """Yields `env` with the variables that the twin prints: loopback, and the domain that it chose."""
+    command = [SRB, "real_agent", "twin", *settings]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as twin:
+        try:
+            assert twin.stdout
+            if not (line := next((line for line in twin.stdout if line.startswith("  export ")), None)):
+                raise BenchmarkError("The twin did not start; its error is above.")
+            yield env | dict(word.split("=") for word in line.split()[1:])
+        finally:
+            twin.send_signal(signal.SIGINT)
 
 
 def make_project(folder: Path, rate_hz: int, env: Environment) -> Path:

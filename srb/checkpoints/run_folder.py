@@ -48,6 +48,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.checkpoints = path, path / "ckpt"
         self.artifact, self.replay, self.curves = path / "artifact", path / "replay", path / "tensorboard"
+        self.earlier_replay = self.replay / "earlier"
         self._superseded: list[Path] = []
 
     @classmethod

@@ -42,6 +42,9 @@ class OffPolicySettings(AgentSettings):
     updates_per_step: Positive = 0.5
     """For each action in the replay buffer."""
     buffer_size: Count = 1_000_000
+    earlier_steps: Annotated[int, Field(strict=True, ge=0)] = 50_000
+    """Of a checkpoint's own experience, which a new run from it keeps in its buffer. Without it, the critic's
+    values fall only where the robot has been, and the policy heads for everywhere else."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class Learner:
     SETTINGS: ClassVar[type[AgentSettings]]
     ON_ROBOT: ClassVar[Mapping[str, Any]] = {}
     """The defaults that differ on a robot."""
+    FINE_TUNING: ClassVar[Mapping[str, Any]] = {}
+    """Those that differ for a new run from a checkpoint."""
     FIXED: ClassVar[Sequence[str]] = ()
     """The settings that a checkpoint settles, such as the sizes of layers."""
 
@@ -115,6 +120,7 @@ class OffPolicyLearner(StepwiseLearner):
     `save` leaves the replay buffer out. The run keeps every episode, and adds them again when it goes on.
     """
 
+    ON_ROBOT: ClassVar[Mapping[str, Any]] = {"n_timesteps": 100_000}
     action_repeat = 1
     """For how many periods each action is held."""
 

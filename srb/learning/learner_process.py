@@ -57,7 +57,8 @@ def learning_aside(
 def _learn(job: Job, learner: OffPolicyLearner, run: RunFolder, ready: int, finish: threading.Event) -> None:
     replay, newest = Replay(run.replay), run.newest()
     assert newest
-    student, updates = Student(job, learner, replay), run.progress(newest).updates
+    student = Student(job, learner, replay, Replay(run.earlier_replay))
+    updates = run.progress(newest).updates
     os.write(ready, b".")
     saved_at, saved_updates = time.monotonic(), updates
     losses: Losses = {}

@@ -54,10 +54,12 @@ class Player:
 class Student:
     """Keeps count of the updates that the episodes call for."""
 
-    def __init__(self, job: Job, learner: OffPolicyLearner, replay: Replay) -> None:
+    def __init__(self, job: Job, learner: OffPolicyLearner, replay: Replay, earlier: Replay) -> None:
         """Fills the learner's buffer with what the run has stored."""
         self._learner, self._agent = learner, job.agent
         self.steps, self._owed = 0, 0.0
+        for episode in earlier.unread():
+            learner.add(episode)
         for episode in replay.unread():
             self.add(episode)
         if self.steps >= self._agent.learning_starts:

@@ -74,7 +74,7 @@ def train_off_policy(
 ) -> None:
     """In simulation, where the env can wait: an episode, then its updates."""
     replay = Replay(run.replay)
-    student = Student(job, learner, replay)
+    student = Student(job, learner, replay, Replay(run.earlier_replay))
     player = Player(job, learner, replay, untrained=not run.record().started_from)
     monitor.steps, monitor.episodes = student.steps, replay.count
     with _saving(job, learner, run, monitor) as attend:

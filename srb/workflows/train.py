@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from srb.learning.earlier import keep_earlier_experience
 from srb.learning.envs import SimulatedEnv
 from srb.learning.learner import OfflineLearner, OffPolicyLearner, OnPolicyLearner
 from srb.learning.trainers import train_off_policy, train_offline, train_on_policy
@@ -49,6 +50,8 @@ def train(
         else:
             assert issubclass(kind, OffPolicyLearner)
             student = kind(job)
+            if not plan.continued:
+                keep_earlier_experience(job, student, run, lambda: env)
             outcome.started = True
             train_off_policy(job, student, run, monitor, SimulatedEnv(job, monitor, env))
     return conclude(plan, run) | {"exit_code": outcome.exit_code}

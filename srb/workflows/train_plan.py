@@ -121,7 +121,7 @@ def plan_training(
     if start and options.continue_training and not (before and before.place == place):
         log.info("The latest run was not trained in this way, so a new one starts from %s.", start.path)
         continued = None
-    agent = _agent_settings(origin, place, settings["agent"])
+    agent = _agent_settings(origin, place, settings["agent"], continued is not None)
     progress = continued.progress(continued.newest() or continued.path) if continued else Progress()
     unfinished = continued and before and progress.steps < before.steps_until
     if unfinished and before and "n_timesteps" not in settings["agent"]:
@@ -149,12 +149,14 @@ def plan_training(
     return TrainingPlan(options, origin.kind, job, record, progress, continued)
 
 
-def _agent_settings(origin: Origin, place: Place, given: dict[str, Any]) -> Any:
+def _agent_settings(origin: Origin, place: Place, given: dict[str, Any], continues: bool) -> Any:
     kind, before = origin.kind, origin.before
     values = dict(before.agent) if before else {}
     if not (before and before.place == place):
         values = {key: value for key, value in values.items() if key not in kind.ON_ROBOT}
         values |= kind.ON_ROBOT if place == "robot" else {}
+    if origin.start and not continues:
+        values |= kind.FINE_TUNING
     agent = parse(kind.SETTINGS, values | given, origin.algo, "agent")
     if origin.start:
         for key in kind.FIXED:

@@ -2,11 +2,13 @@
 
 from contextlib import ExitStack
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from srb.checkpoints.loader import fitted
 from srb.checkpoints.speed import require_quick
 from srb.hardware.profile import PROFILE_GROUPS
+from srb.learning.earlier import keep_earlier_experience
 from srb.learning.envs import RobotEnv
 from srb.learning.learner import OffPolicyLearner, OnPolicyLearner
 from srb.learning.learner_process import learning_aside
@@ -14,13 +16,15 @@ from srb.learning.off_policy import Exploring
 from srb.learning.trainers import act_off_policy, train_on_policy
 from srb.recording.folders import new_run_folder
 from srb.recording.tally import tally_run
-from srb.runtime.modules import load_module
+from srb.runtime.modules import Module, load_module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording
 from srb.runtime.signals import interruptible
 from srb.runtime.terminal import require_operator
 from srb.settings.errors import UserError
 from srb.settings.overrides import parse_overrides
+from srb.sim.env import SimEnv
+from srb.sim.registry import SIM_ENVS
 from srb.tasks import scorer_of
 from srb.workflows.drive import episode_length_s
 from srb.workflows.options import RobotOptions, operated
@@ -56,6 +60,8 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
         saved, checks = from_newest(job, run), []
         if isinstance(learner, OffPolicyLearner):
             require_quick(Exploring(job, learner), contract, job.algo)
+            if not plan.continued:
+                keep_earlier_experience(job, learner, run, lambda: _simulator(module, length_s))
             checks.append(stack.enter_context(learning_aside(saved, type(learner), run)))
         else:
             assert saved.start
@@ -77,3 +83,10 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
         "faults": tally.faults or outcome.faults,
         "timing": tally.timing(),
     }
+
+
+def _simulator(module: Module, length_s: float) -> SimEnv | None:
+    if module.task not in SIM_ENVS or not find_spec("mujoco"):
+        return None
+    env = SIM_ENVS[module.task](**module.env_settings | {"episode_length_s": length_s})
+    return None if env.contract.differences(module.contract) else env

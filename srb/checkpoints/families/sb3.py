@@ -28,9 +28,10 @@ CLASSES = {
     "sb3_ppo_lstm": "sb3_contrib:RecurrentPPO",
     **{f"sbx_{name.lower()}": f"sbx:{name}" for name in ("CrossQ", "DDPG", "PPO", "SAC", "TD3", "TQC")},
 }
+_RECURRENT = "lstm_actor"
 # An attribute that the algorithm saves, and that none after it in this table does.
 _MARKS = {
-    "ppo_lstm": "_last_lstm_states",
+    "ppo_lstm": _RECURRENT,
     "ppo": "clip_range",
     "trpo": "cg_max_steps",
     "a2c": "vf_coef",
@@ -51,7 +52,9 @@ def saved_data(path: Path) -> dict[str, Any]:
     """The model's attributes as the zip states them, with no pickle run. Empty for any other file."""
     with suppress(OSError, KeyError, ValueError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         data = json.loads(archive.read("data"))
-        return data if isinstance(data, dict) and "policy_class" in data else {}
+        if isinstance(data, dict) and "policy_class" in data:
+            weights = archive.read("policy.pth") if "policy.pth" in archive.namelist() else b""
+            return data | ({_RECURRENT: True} if f"{_RECURRENT}.weight".encode() in weights else {})
     return {}
 
 
@@ -118,7 +121,7 @@ def load_normaliser(path: Path | None) -> Any:
 def _facts(data: Mapping[str, Any], statistics: Path | None) -> dict[str, Any]:
     return {
         "normaliser": statistics and str(statistics),
-        "memory": "LSTM" if "_last_lstm_states" in data else None,
+        "memory": "LSTM" if _RECURRENT in data else None,
         "trained_steps": data.get("num_timesteps"),
         "runs_pickles": True,
     }

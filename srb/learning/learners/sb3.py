@@ -1,11 +1,13 @@
 """Training with Stable-Baselines3, sb3-contrib and SBX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import gymnasium
 import numpy as np
+from pydantic import Field
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
@@ -30,7 +32,7 @@ from srb.learning.learner import (
 from srb.learning.replay import Episode
 from srb.settings.model import Count, Fraction, NonNegative, Number, Positive
 
-_OURS = {*OnPolicySettings.model_fields, *OffPolicySettings.model_fields, "noise_std"}
+_OURS = {*OnPolicySettings.model_fields, *OffPolicySettings.model_fields, "noise_std", "actor_rate_scale"}
 _OF_THE_POLICY = {"net_arch", "log_std_init"}
 
 
@@ -80,6 +82,8 @@ class SacSettings(OffPolicySettings):
     n_steps: Count = 8
     """Of a return. An action takes several periods to show in the reward."""
     net_arch: tuple[Count, ...] = (64, 64)
+    actor_rate_scale: Annotated[float, Field(strict=True, gt=0, le=1)] = 1.0
+    """The actor's learning rate, as a share of the critic's."""
 
 
 class Td3Settings(SacSettings):
@@ -88,6 +92,8 @@ class Td3Settings(SacSettings):
 
 class _Sb3(Learner):
     FIXED = tuple(_OF_THE_POLICY)
+    POLICY: ClassVar[dict[str, Any]] = {}
+    """Further arguments of a new policy."""
     model: Any
     normaliser: Any = None
 
@@ -104,6 +110,8 @@ class _Sb3(Learner):
             self._feed, self._named = Feed(job.contract, network.inputs), network.named
             self.normaliser, trained = network.normaliser, network.model
             envs = [self._in_spaces_of(trained, env) for env in envs]
+            if self._named and isinstance(agent, SacSettings):
+                own["n_steps"] = 1  # SB3 has no longer returns for named inputs.
         vectorised: Any = DummyVecEnv([lambda env=env: env for env in envs])  # type: ignore[misc]
         if self.normaliser:
             self.normaliser.set_venv(vectorised)
@@ -113,7 +121,7 @@ class _Sb3(Learner):
         if job.start:
             self.model = kind.load(job.start.path, self.normaliser or vectorised, tensorboard_log=None, **own)
         else:
-            policy = agent.model_dump(mode="json", include=_OF_THE_POLICY)
+            policy = agent.model_dump(mode="json", include=_OF_THE_POLICY) | self.POLICY
             name = "MlpLstmPolicy" if job.algo == "sb3_ppo_lstm" else "MlpPolicy"
             self.model = kind(name, self.normaliser or vectorised, policy_kwargs=policy, **own)
         self.model.num_timesteps = job.steps_done
@@ -201,15 +209,20 @@ class _SpacesOnly(gymnasium.Env[Array, Array]):
 
 class OffPolicy(_Sb3, OffPolicyLearner):
     SETTINGS: ClassVar[Any] = SacSettings
-    ON_ROBOT: ClassVar[dict[str, Any]] = {
-        "n_timesteps": 100_000,
-        "learning_starts": 500,
+    # Long returns span a robot's delay, and a slow actor keeps what it knew.
+    FINE_TUNING: ClassVar[dict[str, Any]] = {
+        "learning_rate": 3e-4,
+        "actor_rate_scale": 0.3,
+        "n_steps": 24,
         "updates_per_step": 2.0,
     }
 
     def __init__(self, job: Job) -> None:
-        self._set_up(job, [_SpacesOnly(job)], buffer_size=job.agent.buffer_size)
+        # A saved buffer's class and arguments would keep the old gamma and n_steps.
+        fresh: dict[str, Any] = {"replay_buffer_class": None, "replay_buffer_kwargs": {}}
+        self._set_up(job, [_SpacesOnly(job)], buffer_size=job.agent.buffer_size, **fresh)
         self._noise_std, self._rng = getattr(job.agent, "noise_std", 0.0), np.random.default_rng(job.seed)
+        self._actor_share = job.agent.actor_rate_scale
 
     def explore(self, observation: Array) -> Array:
         seen = self._seen(observation)
@@ -225,8 +238,17 @@ class OffPolicy(_Sb3, OffPolicyLearner):
             self.model.replay_buffer.add(before, after, action, episode.rewards[step], step == last, [cut])
 
     def update(self) -> Losses:
-        self.model.train(gradient_steps=self.updates_at_once, batch_size=self.model.batch_size)
+        with self._actor_held_back(self._actor_share) if self._actor_share < 1 else nullcontext():
+            self.model.train(gradient_steps=self.updates_at_once, batch_size=self.model.batch_size)
         return self._losses()
+
+    @contextmanager
+    def _actor_held_back(self, share: float) -> Iterator[None]:
+        """It keeps only this share of the change. The libraries have one learning rate for both networks."""
+        before = [weights.data.clone() for weights in self.model.actor.parameters()]
+        yield
+        for weights, old in zip(self.model.actor.parameters(), before, strict=True):
+            weights.data.lerp_(old, 1 - share)
 
     def take_weights(self, path: Path) -> None:
         self.model.set_parameters(str(path), device="cpu")

@@ -236,15 +236,13 @@ class PpoRnn(Ppo):
 
 
 class _OffPolicy(_Skrl, OffPolicyLearner):
-    ON_ROBOT: ClassVar[dict[str, Any]] = {
-        "n_timesteps": 100_000,
-        "learning_starts": 500,
-        "updates_per_step": 2.0,
-    }
+    FINE_TUNING: ClassVar[dict[str, Any]] = {"learning_rate": 1e-4}
 
     def __init__(self, job: Job) -> None:
         self._describe(job, scaled=[])
-        size = min(job.agent.buffer_size, job.steps_until)  # skrl fills all of it at once.
+        size = min(
+            job.agent.buffer_size, job.steps_until + job.agent.earlier_steps
+        )  # skrl fills all of it at once.
         memory = RandomMemory(memory_size=size, device="cpu", replacement=True)
         self._set_up(memory, gradient_steps=self.updates_at_once, **self._noises())
         self._agent.write_interval = 1  # Or SAC tracks no losses. Only `post_interaction` would write.
