@@ -95,7 +95,8 @@ class TdMpc2(OffPolicyLearner):
     ON_ROBOT: ClassVar[dict[str, Any]] = {
         "n_timesteps": 50_000,
         "learning_starts": 2000,
-        "updates_per_step": 4.0,
+        "updates_per_step": 2.0,
+        "lr": 1e-4,  # The first episodes are few, and at the usual rate they undo a trained model.
     }
     FIXED = ("action_repeat", *sorted(set().union(*_SIZES.values())))
     updates_at_once = 10
