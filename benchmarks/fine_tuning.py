@@ -1,14 +1,15 @@
 """Ten minutes of `real_agent train` on a twin that is not the rover which the policy was trained for."""
 
 import argparse
-import tempfile
 from pathlib import Path
+from tempfile import mkdtemp
 
-from benchmarks.harness import SRB, Child, loopback_environment, machine, markdown_table
+from benchmarks.harness import SRB, loopback_environment, machine, markdown_table, result_of, served_twin
 
 TASK = "waypoint_navigation"
 TRAINING_S = 600
 SPEC = f"{{task: {TASK}, checkpoint: REQUIRED_AT_RUNTIME, rerun: {{record_to_rrd: false}}}}"
+FIGURES = ("n_episodes", "success_rate", "tracking_error", "final_tracking_error")
 
 
 def main() -> None:
@@ -18,35 +19,28 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=4, help="Of 60 s, before and after.")
     options = parser.parse_args()
     wrong = (f"twin.wheel_radius_m={options.wheel_radius}", "twin.delay_s=0.3")
-    with tempfile.TemporaryDirectory() as name, loopback_environment() as env:
-        folder = Path(name)
-        (folder / "spec.yaml").write_text(SPEC)
-        model = (
-            options.model or srb(env, folder, "agent", "train", "-e", TASK, "--algo", "sbx_sac")["run_dir"]
-        )
-        model = Path(model).resolve()
-        twin = [SRB, "real_agent", "twin", *wrong, "twin.seed=1000", "--domain", env["ROS_DOMAIN_ID"]]
-        with Child(twin, env, folder):
-            train = ("real_agent", "train", "-e", TASK, "--model", model, "--duration", TRAINING_S, "--yes")
-            trained = srb(env, folder, *train)
-        rehearse = ("real_agent", "rehearse", "--spec", "spec.yaml", "--no-rerun-web", *wrong)
+    folder = Path(mkdtemp(prefix="fine-tuning-"))
+    print(f"The runs are in {folder}", flush=True)
+    (folder / "spec.yaml").write_text(SPEC)
+    with loopback_environment() as env:
+        pretrain = [SRB, "agent", "train", "--env", TASK, "--algo", "sbx_sac"]
+        model = str(options.model.resolve()) if options.model else result_of(pretrain, env, folder)["run_dir"]
+        with served_twin([*wrong, "twin.seed=1000"], env) as joined:
+            train = [SRB, "real_agent", "train", "--env", TASK, "--model", model, f"--duration={TRAINING_S}"]
+            trained = result_of([*train, "--yes"], joined, folder)
+        rehearse = [SRB, "real_agent", "rehearse", "--spec=spec.yaml", f"--episodes={options.episodes}"]
         before, after = (
-            srb(env, folder, *rehearse, "--episodes", options.episodes, "--checkpoint", one)["metrics"]
+            result_of([*rehearse, *wrong, "--no-rerun-web", "--checkpoint", one], env, folder)["metrics"]
             for one in (model, trained["artifact"])
         )
-    timing = trained["timing"]
+    cut = 1 - after["tracking_error"] / before["tracking_error"]
+    missed = trained["timing"]["missed_periods"] / trained["timing"]["steps"]
+    rows = [{"Figure": one, "Before": f"{before[one]:.3g}", "After": f"{after[one]:.3g}"} for one in FIGURES]
     print(machine())
-    names = ("n_episodes", "success_rate", "tracking_error", "final_tracking_error")
-    print(
-        markdown_table({"Figure": n, "Before": f"{before[n]:.3g}", "After": f"{after[n]:.3g}"} for n in names)
-    )
-    print(
-        f"Tracking error cut by {1 - after['tracking_error'] / before['tracking_error']:.0%}; the goal is 33%."
-    )
-    print(
-        f"Training: {trained['steps']:,} steps, {trained['updates']:,} updates, faults {trained['faults']}, "
-        f"{timing['missed_periods'] / timing['steps']:.2%} of periods missed; the goal is under 1%."
-    )
+    print(markdown_table(rows))
+    print(f"Tracking error cut by {cut:.0%}; the goal is a third.")
+    print(f"{trained['steps']:,} steps and {trained['updates']:,} updates. Faults: {trained['faults']}")
+    print(f"{missed:.2%} of periods missed; the goal is under 1%.")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def result_of(command: list[str], env: Environment, project: Path) -> dict[str, 
     """Also of a rehearsal that fails its thresholds."""
     done = subprocess.run([*command, "--json"], env=env, cwd=project, capture_output=True, text=True)
     result: dict[str, Any] = json.loads(done.stdout or "{}")
-    if "metrics" not in result:
+    if not result:
         raise BenchmarkError(f"`{' '.join(command)}` failed:\n{done.stdout}{done.stderr}")
     return result | {"exit_code": done.returncode}
 

@@ -1,24 +1,21 @@
 """Trains algorithms on the waypoint task with their defaults, evaluates them, and draws their curves."""
 
 import argparse
-import json
-import subprocess
+import os
 from pathlib import Path
+from typing import Any
 
 from matplotlib import pyplot
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from benchmarks.harness import ROOT, SRB, machine, markdown_table
+from benchmarks.harness import ROOT, SRB, machine, markdown_table, result_of
 
 TASK = "waypoint_navigation"
 CURVES = {"episode/return": "Return of a 10 s episode", "episode/tracking_error": "Its tracking error (m)"}
 
 
-def srb_agent(*words: object) -> dict[str, dict[str, float]]:
-    result: dict[str, dict[str, float]] = json.loads(
-        subprocess.check_output([SRB, "agent", *map(str, words), "--env", TASK, "--json"])
-    )
-    return result
+def srb_agent(*words: object) -> dict[str, Any]:
+    return result_of([SRB, "agent", *map(str, words), "--env", TASK], dict(os.environ), Path.cwd())
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""A policy in ONNX. It has some of the contract's inputs by name, or all of them as one, and gives the action.
+"""A policy in ONNX, from some of the contract's inputs by name, or all of them as one, to the action.
 
 An input `X_in` with an output `X_out` is memory, which is zero at the start of an episode. The inputs
 `noise_normal` and `noise_exponential` get new standard draws at every step.
