@@ -35,8 +35,8 @@ def require_quick(
     took += f"{contract.period_s * 1e3:g} ms"
     if median(times_s) > _SHARE_FOR_THE_POLICY * contract.period_s:
         raise UserError(
-            f"{took}, so the robot would not get its commands in time. Export it with `srb model export`, "
-            "use a smaller one, or free this computer of other work."
+            f"{took}, so the robot would not get its commands in time. Free this computer of other work, "
+            "use a smaller policy, or if it is not a planner, export it with `srb model export`."
         )
     if median(times_s) > contract.period_s / 2:
         log.warning("Warning: %s. Other work on this computer will cost periods.", took)

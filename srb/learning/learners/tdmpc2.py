@@ -96,8 +96,8 @@ class TdMpc2(OffPolicyLearner):
         "n_timesteps": 50_000,
         "learning_starts": 2000,
         "updates_per_step": 2.0,
-        "lr": 1e-4,  # The first episodes are few, and at the usual rate they undo a trained model.
     }
+    FINE_TUNING: ClassVar[dict[str, Any]] = {"lr": 1e-4}
     FIXED = ("action_repeat", *sorted(set().union(*_SIZES.values())))
     updates_at_once = 10
 
