@@ -124,6 +124,14 @@ def test_a_run_that_lost_its_statistics_is_refused():
         our_actions("model.zip")
 
 
+def test_an_off_policy_run_that_lost_its_statistics_is_refused_by_its_config():
+    tiny("sb3_td3", normalise=True)
+    Path("vecnormalize.pkl").unlink()
+    Path("config.yml").write_text("normalize: true")
+    with pytest.raises(UserError, match="statistics are missing"):
+        our_actions("model.zip")
+
+
 def test_another_models_statistics_are_refused():
     tiny("sb3_ppo", normalise=True)
     tiny("sb3_ppo")

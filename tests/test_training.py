@@ -1,6 +1,5 @@
 """What training does whatever the framework."""
 
-import math
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import pytest
 from srb.checkpoints.run_folder import Progress, RunFolder
 from srb.learning.envs import VOID
 from srb.learning.learner import Job, OffPolicyLearner, OffPolicySettings
-from srb.learning.learners import sb3
 from srb.learning.off_policy import Player
 from srb.learning.replay import Replay
 from srb.settings.errors import UserError
@@ -78,11 +76,12 @@ def test_the_algo_alone_takes_the_latest_run_and_never_an_artifact_that_is_behin
     assert evaluate("eval", TASK, algo="sb3_a2c", duration_s=1)["metrics"]["n_episodes"] == 1
 
 
-def test_weights_that_diverged_are_not_saved(monkeypatch):
+def test_weights_that_diverged_are_not_saved(caplog):
     first = trained()
-    monkeypatch.setattr(sb3.A2c, "_losses", lambda self: {"value_loss": math.nan})
-    second = trained(continue_training=True)
+    second = trained("agent.learning_rate=1e30", continue_training=True)
     assert (second["exit_code"], second["checkpoint"]) == (1, first["checkpoint"])
+    assert "Training has diverged" in caplog.text
+    assert trained("agent.learning_rate=1e-4", continue_training=True)["exit_code"] == 0
 
 
 def test_fine_tuning_keeps_the_end_of_the_checkpoints_experience_or_simulates_some():

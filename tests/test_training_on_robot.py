@@ -53,7 +53,7 @@ def test_the_robot_is_stopped_before_every_on_policy_update(rover):
 
 @pytest.mark.usefixtures("twin")
 def test_a_killed_run_goes_on_with_its_replay_buffer_and_new_weights_reach_the_robot(start):
-    process, run = start(*TRAIN, *SAC), the_run()
+    process, run = start(*TRAIN, *SAC, "--speed-scale=0.5", "safety.limits.linear.max=0.1"), the_run()
     until(lambda: updates(run), 120)
     learner = learner_of(process)
     assert learner.nice() > process.nice()
@@ -65,11 +65,14 @@ def test_a_killed_run_goes_on_with_its_replay_buffer_and_new_weights_reach_the_r
     # The acting process reports the updates of the weights that it has taken.
     next(line for line in process.stderr if " updates, " in line and f" {before} updates" not in line)
     process.send_signal(signal.SIGINT)
+    next(line for line in process.stderr if "last checkpoint" in line)
+    process.send_signal(signal.SIGINT)
     result = json.loads(process.communicate()[0])
     assert (result["exit_code"], result["run_dir"]) == (130, str(run.path.resolve()))
     assert result["steps"] == sum(episode.periods for episode in Replay(run.replay).unread()) > stored > 0
     assert result["updates"] > before
-    assert Path(result["artifact"], "policy.onnx").is_file()
+    header = records(max(run.sessions.iterdir()))[0]
+    assert (header["speed_scale"], header["profile"]["safety"]["limits"]["linear"]["max"]) == (0.5, 0.1)
 
 
 def test_the_robot_goes_on_under_a_frozen_learner_and_stops_for_a_dead_one(rover, start):

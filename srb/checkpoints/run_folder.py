@@ -49,6 +49,7 @@ class RunFolder:
         self.path, self.checkpoints = path, path / "ckpt"
         self.artifact, self.replay, self.curves = path / "artifact", path / "replay", path / "tensorboard"
         self.earlier_replay = self.replay / "earlier"
+        self.sessions = path / "sessions"
         self._superseded: list[Path] = []
 
     @classmethod

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from srb.cli import gen
 from srb.cli import options as o
@@ -53,6 +53,7 @@ def in_simulation(
 
 
 def on_robot(
+    context: Context,
     env: o.Env,
     overrides: o.Overrides = None,
     algo: Annotated[str | None, Option(metavar="NAME", help="Needed unless --model tells.")] = None,
@@ -76,6 +77,8 @@ def on_robot(
     from srb.workflows.train_robot import train_on_robot
 
     gen.generate_if_missing(env, overrides or (), hardware or (), json)
-    robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
+    robot = RobotOptions(
+        overrides or (), hardware or (), profile, transport, sync, speed_scale, yes, o.typed(context)
+    )
     options = TrainOptions(algo, model, continue_training, seed, episodes, duration, logdir, _command())
     report(lambda: train_on_robot(env, robot, options), _describe, json)

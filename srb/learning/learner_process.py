@@ -3,6 +3,7 @@
 The two share only the run's folder: episodes come through `replay/`, and weights go back as checkpoints.
 """
 
+import logging
 import os
 import pickle
 import subprocess
@@ -18,8 +19,11 @@ from srb.learning.learner import Job, Losses, OffPolicyLearner
 from srb.learning.monitor import require_finite
 from srb.learning.off_policy import Student
 from srb.learning.replay import Replay
+from srb.runtime.signals import uninterrupted
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
+
+log = logging.getLogger(__name__)
 
 _HAND_OVER_S = 5.0
 _FINISH_S = 120.0
@@ -45,7 +49,8 @@ def learning_aside(
             try:
                 yield check
             finally:
-                with suppress(BrokenPipeError, subprocess.TimeoutExpired):
+                with uninterrupted(), suppress(BrokenPipeError, subprocess.TimeoutExpired):
+                    log.info("Waiting for the learner's last checkpoint.")
                     process.stdin.write(b".")
                     process.wait(_FINISH_S)
             if process.poll() != 0:

@@ -27,17 +27,16 @@ class Enough(Exception):
     """A limit of the run is reached. It passes through the framework's own loop."""
 
 
-class Diverged(Fault):
-    """The weights must not be saved."""
+def diverged(sign: str) -> Fault:
+    return Fault(
+        "policy_nan",
+        f"Training has diverged, so its last weights are not saved: {sign}. Lower the learning rate.",
+    )
 
 
 def require_finite(losses: Losses) -> None:
     if bad := [name for name, value in losses.items() if "loss" in name.lower() and not math.isfinite(value)]:
-        raise Diverged(
-            "policy_nan",
-            f"Training has diverged: {bad[0]} is {losses[bad[0]]}. The last checkpoint is from before that. "
-            "Continue with a lower learning rate.",
-        )
+        raise diverged(f"{bad[0]} is {losses[bad[0]]}")
 
 
 @dataclass(frozen=True)

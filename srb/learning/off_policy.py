@@ -1,6 +1,6 @@
 """The two halves of off-policy learning: playing episodes, and learning from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,11 +8,22 @@ from srb.checkpoints.feed import Feed
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays
 from srb.learning.envs import VOID
 from srb.learning.learner import FlatEnv, Job, Losses, OffPolicyLearner
+from srb.learning.monitor import Enough
 from srb.learning.replay import Episode, Replay
+
+Stop = Callable[[BaseException], None]
+"""Stops a robot for whatever cut training short, before anything is written."""
+
+
+def no_stop(error: BaseException) -> None:
+    """A simulator waits by itself."""
 
 
 class Player:
-    def __init__(self, job: Job, learner: OffPolicyLearner, replay: Replay, *, untrained: bool) -> None:
+    def __init__(
+        self, job: Job, learner: OffPolicyLearner, replay: Replay, *, untrained: bool, stop: Stop = no_stop
+    ) -> None:
+        self._stop = stop
         self._learner, self._replay, self._space = learner, replay, job.action_space
         self._random_until = job.agent.learning_starts if untrained else 0
         self._space.seed(job.seed + job.steps_done)
@@ -41,6 +52,11 @@ class Player:
                 elif not actions:
                     learner.reset()
                     observations = [observation]
+        except Enough:
+            raise
+        except BaseException as error:
+            self._stop(error)
+            raise
         finally:
             if count := len(rewards):
                 seen, taken = np.array(observations[: count + 1]), np.array(actions[:count], np.float32)

@@ -1,5 +1,6 @@
 """The loop around each kind of learner. Each leaves a checkpoint however it ends, unless it diverged."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +15,11 @@ from srb.learning.learner import (
     OffPolicyLearner,
     OnPolicyLearner,
 )
-from srb.learning.monitor import Diverged, Enough, Monitor
-from srb.learning.off_policy import Player, Student
+from srb.learning.monitor import Enough, Monitor, diverged
+from srb.learning.off_policy import Player, Stop, Student, no_stop
 from srb.learning.replay import Replay
+from srb.runtime.signals import uninterrupted
+from srb.settings.errors import Fault
 
 
 @contextmanager
@@ -37,21 +40,20 @@ def _saving(job: Job, learner: Learner, run: RunFolder, monitor: Monitor) -> Ite
         with suppress(Enough):
             yield attend
     except Exception as error:
-        sound = not isinstance(error, Diverged) and getattr(error, "reason", "") != "policy_nan"
+        # Any other error came from the framework, which may have left its weights in any state.
+        sound = isinstance(error, OSError) or (isinstance(error, Fault) and error.reason != "policy_nan")
+        if isinstance(error, ValueError) and re.search(r"\b(nan|inf)\b", str(error)):
+            raise diverged("an action is not finite") from None
         raise
     finally:
         if sound:
-            run.save(learner.save, monitor.progress)
+            with uninterrupted():
+                run.save(learner.save, monitor.progress)
 
 
 def train_on_policy(
-    job: Job,
-    learner: OnPolicyLearner,
-    run: RunFolder,
-    monitor: Monitor,
-    stop: Callable[[BaseException], None],
+    job: Job, learner: OnPolicyLearner, run: RunFolder, monitor: Monitor, stop: Stop = no_stop
 ) -> None:
-    """`stop` is called with whatever cuts it short, before the checkpoint is written."""
     with _saving(job, learner, run, monitor) as attend:
 
         def updated(losses: Losses) -> None:
@@ -88,12 +90,12 @@ def train_off_policy(
 
 
 def act_off_policy(
-    job: Job, learner: OffPolicyLearner, run: RunFolder, monitor: Monitor, env: FlatEnv
+    job: Job, learner: OffPolicyLearner, run: RunFolder, monitor: Monitor, env: FlatEnv, stop: Stop
 ) -> None:
     """On a robot, while another process learns. New weights are taken between episodes."""
     replay = Replay(run.replay)
     monitor.steps, monitor.episodes = sum(episode.periods for episode in replay.unread()), replay.count
-    player = Player(job, learner, replay, untrained=not run.record().started_from)
+    player = Player(job, learner, replay, untrained=not run.record().started_from, stop=stop)
     monitor.start()
     taken = run.newest()
     with suppress(Enough):

@@ -46,7 +46,7 @@ def train(
             ]
             learner = kind(job, envs)
             outcome.started = True
-            train_on_policy(job, learner, run, monitor, stop=lambda error: None)
+            train_on_policy(job, learner, run, monitor)
         else:
             assert issubclass(kind, OffPolicyLearner)
             student = kind(job)

@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -167,26 +167,27 @@ def _agent_settings(origin: Origin, place: Place, given: dict[str, Any], continu
 
 @contextmanager
 def opened(plan: TrainingPlan) -> Iterator[tuple[RunFolder, Monitor]]:
-    """A new run that is refused before its first step leaves nothing, so that it is nobody's latest."""
+    """One that ends before its first step changes nothing, and a new one is then nobody's latest."""
     options, record = plan.options, plan.record
     run = plan.continued or RunFolder(new_run_folder(options.logdir / record.task / record.algo))
     monitor = Monitor(run, plan.progress, record.steps_until, Limits(options.episodes, options.duration_s))
-    lock = os.open(run.path, os.O_RDONLY)
-    try:
+    with ExitStack() as stack:
+        stack.callback(os.close, lock := os.open(run.path, os.O_RDONLY))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UserError(f"{run.path} is being trained by another process. End that one first.") from None
+        before = plan.continued and run.record()
         run.write_record(record)
         log.info("Run: %s", run.path)
-        with closing(monitor):
-            yield run, monitor
-    except BaseException:
-        if not plan.continued and not monitor.steps:
-            shutil.rmtree(run.path)
-        raise
-    finally:
-        os.close(lock)
+        try:
+            with closing(monitor):
+                yield run, monitor
+        finally:
+            if monitor.steps == plan.progress.steps and before:
+                run.write_record(before)
+            elif not monitor.steps:
+                shutil.rmtree(run.checkpoints if run.sessions.exists() else run.path, ignore_errors=True)
 
 
 def from_newest(job: Job, run: RunFolder) -> Job:
@@ -199,6 +200,8 @@ def conclude(plan: TrainingPlan, run: RunFolder) -> dict[str, Any]:
     if not (newest := run.newest()):
         return result | {"checkpoint": None}
     checkpoint = run.checkpoint(newest)
+    if run.progress(newest).updates == plan.progress.updates:
+        log.warning("Warning: it ended before any update, so the policy has not changed.")
     try:
         export(checkpoint, plan.record.task, plan.record.contract, run.artifact)
         result["artifact"] = str(run.artifact)

@@ -1,11 +1,12 @@
 """`srb real_agent train`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 from srb.checkpoints.loader import fitted
+from srb.checkpoints.run_folder import RunFolder
 from srb.checkpoints.speed import require_quick
 from srb.hardware.profile import PROFILE_GROUPS
 from srb.learning.earlier import keep_earlier_experience
@@ -15,6 +16,7 @@ from srb.learning.learner_process import learning_aside
 from srb.learning.off_policy import Exploring
 from srb.learning.trainers import act_off_policy, train_on_policy
 from srb.recording.folders import new_run_folder
+from srb.recording.run_log import LOG_NAME, read_log
 from srb.recording.tally import tally_run
 from srb.runtime.modules import Module, load_module
 from srb.runtime.robot import Robot
@@ -29,6 +31,7 @@ from srb.tasks import scorer_of
 from srb.workflows.drive import episode_length_s
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
+from srb.workflows.resume import options_of
 from srb.workflows.train_plan import TrainOptions, conclude, find_origin, from_newest, opened, plan_training
 
 
@@ -36,8 +39,7 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     """Run until a limit, a fault or a signal. Each leaves a checkpoint to go on from."""
     settings = parse_overrides(robot.overrides, ("env", "agent", *PROFILE_GROUPS))
     module = load_module(env_id)
-    task, contract, setup = module.task, module.contract, robot.setup(module, settings)
-    Robot(setup).close()  # Bad adapters or limits are refused before the framework's slow start.
+    task, contract = module.task, module.contract
     if not robot.yes:
         require_operator()
     origin = find_origin(options, task)
@@ -45,7 +47,9 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
         raise UserError(f"{origin.algo} learns from a dataset. Use `collect`, then `srb agent train`.")
     usual = {"episode_length_s": min(module.episode_length_s, scorer_of(task).TRAINING_EPISODE_S)}
     if origin.continued and origin.before and origin.before.place == "robot":
-        usual = origin.before.env
+        usual, robot = origin.before.env, _as_last_time(origin.continued, robot)
+    setup = robot.setup(module, settings)
+    Robot(setup).close()  # Bad adapters or limits are refused before the learner's slow start.
     length_s = episode_length_s(module, usual | settings["env"])
     settings["env"] = {"episode_length_s": length_s}
     plan = plan_training(options, origin, "robot", task, contract, settings)
@@ -55,34 +59,45 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor), ExitStack() as stack:
         env = RobotEnv(job, monitor, length_s)
         learner = kind(job, [env]) if issubclass(kind, OnPolicyLearner) else kind(job)
-        if not plan.continued:
-            run.save(learner.save, plan.progress)
-        saved, checks = from_newest(job, run), []
         if isinstance(learner, OffPolicyLearner):
             require_quick(Exploring(job, learner), contract, job.algo)
             if not plan.continued:
                 keep_earlier_experience(job, learner, run, lambda: _simulator(module, length_s))
+        if not plan.continued:
+            run.save(learner.save, plan.progress)
+        saved, checks = from_newest(job, run), []
+        if isinstance(learner, OffPolicyLearner):
             checks.append(stack.enter_context(learning_aside(saved, type(learner), run)))
         else:
             assert saved.start
             require_quick(fitted(saved.start, contract), contract, job.algo)
-        folder = cache(lambda: new_run_folder(run.path / "sessions"))
-        recording = Recording(run.path, folder, {"episode_s": length_s, "model": str(run.path)})
+        folder = cache(lambda: new_run_folder(run.sessions))
+        header = {"episode_s": length_s, "model": str(run.path), "chosen_hardware": list(setup.hardware)}
+        recording = Recording(run.path, folder, header)
         env.cycle = cycle = stack.enter_context(operated(setup, recording, yes=robot.yes))
         outcome.started = True
         cycle.robot.health_checks += checks
         if isinstance(learner, OffPolicyLearner):
-            act_off_policy(job, learner, run, monitor, env)
+            act_off_policy(job, learner, run, monitor, env, cycle.fail)
         else:
             env.rollout_steps = learner.rollout_steps
-            train_on_policy(job, learner, run, monitor, stop=cycle.fail)
+            train_on_policy(job, learner, run, monitor, cycle.fail)
     tally = tally_run(folder())
-    return (conclude(plan, run) if run.path.exists() else {}) | {
+    return conclude(plan, run) | {
         "exit_code": outcome.exit_code,
         "metrics": tally.metrics(),
         "faults": tally.faults or outcome.faults,
         "timing": tally.timing(),
     }
+
+
+def _as_last_time(run: RunFolder, robot: RobotOptions) -> RobotOptions:
+    """Its speed scale, limits and adapters stay in force, unless others are given."""
+    for log in sorted(run.sessions.glob(f"*/{LOG_NAME}"), reverse=True):
+        with suppress(UserError):  # It ended before it began.
+            header = next(read_log(log.parent))
+            return options_of(header, header["chosen_hardware"], robot)
+    return robot
 
 
 def _simulator(module: Module, length_s: float) -> SimEnv | None:

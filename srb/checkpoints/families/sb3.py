@@ -1,5 +1,6 @@
 """Stable-Baselines3 and sb3-contrib. SBX has the same files, and builds on this."""
 
+import glob
 import json
 import logging
 import pickle
@@ -74,18 +75,19 @@ def find_statistics(checkpoint: Checkpoint) -> Path | None:
     stated = {key.removeprefix("agent.").removeprefix("hyperparams."): value for key, value in config.items()}
     if stated.get("frame_stack"):
         raise UserError(f"{path} was trained on stacked frames, which are not built here. Train it without.")
-    # SB3 keeps the observation from before normalisation only if there was a VecNormalize.
-    normalised = data.get("_last_original_obs") is not None
+    # An on-policy model keeps an observation from before normalisation only if there was a VecNormalize.
+    tells = data.get("_last_obs") is not None and "buffer_size" not in data
+    normalised = tells and data.get("_last_original_obs") is not None
     asked = [value for key, value in stated.items() if key.partition(".")[0] == "normalize"]
     found = checkpoint.statistics or _statistics_near(path)
     if isinstance(found, Path):
-        if data.get("_last_obs") is not None and not normalised:
+        if tells and not normalised:
             raise UserError(
                 f"{path} was trained with no VecNormalize, so {found} is another model's. Move one of them."
             )
         return found
     rewards_only = stated.get("normalize.norm_obs") is False or re.search(r"norm_obs\W+False", str(asked))
-    if (normalised or any(asked)) and not rewards_only:
+    if (normalised or any(asked) or _saves_statistics_by_step(path)) and not rewards_only:
         raise UserError(
             f"{path} was trained on normalised observations, and their statistics are missing. "
             f"Put the run's {_own_statistics(path) or STATISTICS} beside it."
@@ -98,11 +100,18 @@ def _own_statistics(path: Path) -> str | None:
     return f"{periodic[1]}_vecnormalize_{periodic[2]}.pkl" if periodic else None
 
 
+def _saves_statistics_by_step(path: Path) -> bool:
+    own = _own_statistics(path)
+    return bool(
+        own and any(path.parent.glob(f"{glob.escape(own.rpartition('_vecnormalize_')[0])}_vecnormalize_*"))
+    )
+
+
 def _statistics_near(path: Path) -> Path | None:
     if own := _own_statistics(path):
         if path.with_name(own).is_file():
             return path.with_name(own)
-        if any(path.parent.glob("*_vecnormalize_*_steps.pkl")):
+        if _saves_statistics_by_step(path):
             return None  # Those of another step are not this model's.
     # RL Zoo saves ENV.zip and best_model.zip beside ENV/. Any other subfolder could be another run.
     run = path.parents[1] if path.parent.name == "ckpt" else path.parent
@@ -136,7 +145,8 @@ class Sb3Network(Network):
 
         statistics = find_statistics(checkpoint)
         # Schedules are pickled functions, which acting does not need and another Python cannot read.
-        unused = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0, "buffer_size": 1}
+        unused: dict[str, Any] = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0}
+        unused |= {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}}
         kind = algorithm_class(checkpoint.algo)
         self.model = model = kind.load(checkpoint.path, device="cpu", custom_objects=unused)
         self.normaliser = load_normaliser(statistics)

@@ -150,6 +150,7 @@ class _Sb3(Learner):
     def save(self, folder: Path) -> Path:
         if self.normaliser:
             self.normaliser.save(str(folder / STATISTICS))
+            (folder / "config.yaml").write_text("normalize: true\n")  # So that their loss would show.
         self.model.save(folder / "model.zip")
         return folder / "model.zip"
 
