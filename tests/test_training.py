@@ -1,6 +1,7 @@
 """What training does whatever the framework."""
 
 import shutil
+import signal
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +13,7 @@ from srb.learning.envs import VOID
 from srb.learning.learner import Job, OffPolicyLearner, OffPolicySettings
 from srb.learning.off_policy import Player
 from srb.learning.replay import Replay
+from srb.runtime.signals import interruptible
 from srb.settings.errors import UserError
 from srb.workflows.simulate import evaluate
 from srb.workflows.train import train
@@ -158,6 +160,13 @@ def stored():
 def test_an_episode_holds_only_what_the_robot_did():
     play(Counting(7, void=(1, 7)))
     assert stored() == ([1, 3, 5], [2, 2], [1, 1])
+
+
+def test_ctrl_c_while_an_episode_is_written_takes_effect_after_it(monkeypatch):
+    monkeypatch.setattr("srb.learning.replay.sync", lambda path: signal.raise_signal(signal.SIGINT))
+    with interruptible(), pytest.raises(KeyboardInterrupt):
+        play(Counting(2))
+    assert stored() == ([0, 2], [2], [1])
 
 
 def test_an_episode_that_a_fault_cuts_short_is_kept():

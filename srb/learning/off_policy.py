@@ -10,6 +10,7 @@ from srb.learning.envs import VOID
 from srb.learning.learner import FlatEnv, Job, Losses, OffPolicyLearner
 from srb.learning.monitor import Enough
 from srb.learning.replay import Episode, Replay
+from srb.runtime.signals import uninterrupted
 
 Stop = Callable[[BaseException], None]
 """Stops a robot for whatever cut training short, before anything is written."""
@@ -63,7 +64,8 @@ class Player:
                 episode = Episode(
                     seen, taken, np.array(rewards, np.float32), terminated and not void, periods
                 )
-                self._replay.append(episode)
+                with uninterrupted():
+                    self._replay.append(episode)
         return episode
 
 

@@ -102,7 +102,8 @@ def act_off_policy(
         while not monitor.finished:
             if (newest := run.newest()) and newest != taken:
                 progress, taken = run.progress(newest), newest
-                learner.take_weights(newest / progress.file)
+                with uninterrupted():  # A framework would turn the interruption into an error of its own.
+                    learner.take_weights(newest / progress.file)
                 monitor.updates, monitor.losses = progress.updates, progress.losses
             player.play(env, monitor.steps)
 

@@ -41,11 +41,13 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """For saving what a run has made, once the robot has stopped."""
-    in_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, lambda *_: None) for number in ENDING if in_main}
+    """For files that are written or read while the robot stands. A signal takes effect afterwards."""
+    in_main, came = threading.current_thread() is threading.main_thread(), []
+    before = {number: signal.signal(number, lambda one, _: came.append(one)) for number in ENDING if in_main}
     try:
         yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+        if came:
+            signal.raise_signal(came[0])
