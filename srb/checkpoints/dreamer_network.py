@@ -9,7 +9,7 @@ from srb.checkpoints.dreamer_agent import Agent
 from srb.checkpoints.dreamer_files import action_size_of, read_dreamer_config, read_state, vector_shapes_of
 from srb.checkpoints.dreamer_onnx import export_agent, noise_shapes
 from srb.checkpoints.family import Checkpoint, Network, NotExportable
-from srb.checkpoints.feed import Shapes, shapes_of
+from srb.checkpoints.feed import Shapes
 from srb.contract.inputs import Array, Arrays
 
 
@@ -24,7 +24,7 @@ class DreamerNetwork(Network):
         ranges = [(-1.0, 1.0)] * self.action_size
         if contract and contract.action_size == self.action_size:
             ranges = contract.action_ranges
-        offered = shapes_of(contract) if contract else {}
+        offered = contract.input_shapes if contract else {}
         self.agent = agent = Agent(
             config, state, vector_shapes_of(self._path, config, state, offered), ranges
         )

@@ -9,15 +9,10 @@ import numpy as np
 from srb.checkpoints.family import FLAT, Network
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays, Inputs
-from srb.contract.spaces import input_boxes
 from srb.settings.errors import UserError
 
 Shapes = Mapping[str, tuple[int, ...]]
 _ISAAC_LAB_UNBOUNDED = 100.0
-
-
-def shapes_of(contract: Contract) -> Shapes:
-    return {name: box.shape for name, box in input_boxes(contract).items()}
 
 
 def flat_size(contract: Contract) -> int:
@@ -32,7 +27,7 @@ class Feed:
     """A network has some of the contract's inputs by name, or one of any name with all of them joined."""
 
     def __init__(self, contract: Contract, inputs: Shapes | None = None) -> None:
-        self._inputs, self._own, self._order = Inputs(contract), shapes_of(contract), contract.input_order
+        self._inputs, self._own, self._order = Inputs(contract), contract.input_shapes, contract.input_order
         self.shapes = dict(inputs or {FLAT: (flat_size(contract),)})
         self._by_name = self.shapes.items() <= self._own.items()
         only = list(self.shapes.values())
@@ -112,7 +107,7 @@ def _misfit(network: Network, contract: Contract, path: Path, *more: str) -> Use
     lines = [
         f"{path} does not fit this env. Use a policy that was trained for it.",
         f"The policy takes {takes}, and gives {_actions(network.action_size, network.action_ranges)}.",
-        f"The env gives {in_words(shapes_of(contract))}, made of {in_words(leaves)}, and takes "
+        f"The env gives {in_words(contract.input_shapes)}, made of {in_words(leaves)}, and takes "
         f"{_actions(contract.action_size, contract.action_ranges)}: {', '.join(contract.channel_units)}.",
     ]
     return UserError("\n  ".join([*lines, *more]))

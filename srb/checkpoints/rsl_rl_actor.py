@@ -11,7 +11,7 @@ from rsl_rl.modules import distribution, mlp
 
 from srb.checkpoints.configs import agent_config
 from srb.checkpoints.family import FLAT, Checkpoint, Network
-from srb.checkpoints.feed import in_words, shapes_of
+from srb.checkpoints.feed import in_words
 from srb.checkpoints.rsl_rl_versions import EXPORT_INSTEAD, Config, in_current_form
 from srb.checkpoints.torch_tools import Tensors, export_onnx, load_weights
 from srb.contract.inputs import Array, Arrays
@@ -74,7 +74,7 @@ class RslRlNetwork(Network):
         self._size, self._joined = input_size(weights), [FLAT]
         self.inputs = {FLAT: (self._size,)}
         if checkpoint.contract:
-            self._take_groups(path, shapes_of(checkpoint.contract))
+            self._take_groups(path, checkpoint.contract.input_shapes)
         plain = section.get("distribution_cfg", {}).get("class_name") in (None, "GaussianDistribution")
         self.action_size = len(_layers(weights)[-1]) // (1 if plain else 2)
         kind, example = _MODELS[section.pop("class_name")], {FLAT: torch.zeros(1, self._size)}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from srb.contract.terms import Contract, Leaf
+from srb.contract.terms import Contract, Leaf, shape_of
 
 Observation = Any
 """A dictionary of the policy's inputs; or for a bare contract, its one input."""
@@ -40,7 +40,7 @@ def _space(tree: Any) -> "spaces.Space[Any]":
 def _box(leaves: list[Leaf]) -> spaces.Box:
     dtype: Any = np.dtype(leaves[0].dtype)
     widest = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
-    shape = leaves[0].shape if len(leaves) == 1 else -1
+    shape = shape_of(leaves)
     low, high = (
         np.concatenate([np.broadcast_to(np.array(getattr(leaf, side), float), leaf.size) for leaf in leaves])
         for side in ("low", "high")

@@ -151,6 +151,12 @@ class Contract(Settings):
         return list(self.inputs) if all(leaf.key for leaf in self.observations) else sorted(self.inputs)
 
     @property
+    def input_shapes(self) -> dict[str, tuple[int, ...]]:
+        """In `input_order`."""
+        inputs = self.inputs
+        return {name: shape_of(inputs[name]) for name in self.input_order}
+
+    @property
     def observation_size(self) -> int:
         """Of all that is not an array."""
         return sum(leaf.size for leaf in self.observations if not leaf.is_array)
@@ -190,6 +196,11 @@ class Contract(Settings):
         return list(
             _differences("", *(side.model_dump(mode="json", exclude=unseen) for side in (self, other)))
         )
+
+
+def shape_of(leaves: list[Leaf]) -> tuple[int, ...]:
+    """Of the input that these make up."""
+    return leaves[0].shape if len(leaves) == 1 else (sum(leaf.size for leaf in leaves),)
 
 
 def _slices(sizes: dict[str, int]) -> dict[str, slice]:

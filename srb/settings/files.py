@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,53 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-import yaml
 
 from srb.settings.errors import UserError
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is given twice", key.start_mark)
-                seen.add(key.value)
-        return node
-
-
-class _Dumper(yaml.SafeDumper):
-    pass
-
-
-def _decimal(loader: _Loader, node: yaml.ScalarNode) -> int | str:
-    """YAML 1.1 reads 010 as 8 and 1:30 as 90; people mean ten, and something that is not a number."""
-    digits = str(node.value).replace("_", "")
-    return int(digits) if re.fullmatch(r"[-+]?[0-9]+", digits) else str(node.value)
-
-
-def _fraction(loader: _Loader, node: yaml.ScalarNode) -> float | str:
-    return str(node.value) if ":" in node.value else loader.construct_yaml_float(node)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
-_Loader.add_constructor("tag:yaml.org,2002:float", _fraction)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-for _side in (_Loader, _Dumper):
-    # YAML 1.1 takes 1e-4 and 08 for text.
-    _side.add_implicit_resolver(
-        "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-    )
-    _side.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"^[-+]?0\d+$"), list("-+0"))
-
-
 def parse_yaml(text: str | bytes, source: str) -> Any:
+    import yaml  # Late: loading an artifact does without it.
+
+    from srb.settings.yaml_dialect import Loader
+
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{source}{line}: not valid YAML: {error.problem}.") from None
@@ -66,7 +29,11 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 
 def dump_yaml(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False)
+    import yaml
+
+    from srb.settings.yaml_dialect import Dumper
+
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False)
 
 
 def read_bytes(path: Path) -> bytes:

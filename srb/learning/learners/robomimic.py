@@ -9,7 +9,6 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 
-from srb.checkpoints.feed import shapes_of
 from srb.checkpoints.robomimic_file import RANGE_KEYS, RobomimicModel, quietly, read_contents
 from srb.learning.learner import AgentSettings, Job, Losses, OfflineLearner
 from srb.learning.robomimic_demos import Batches, Demos, checked_demos
@@ -87,7 +86,7 @@ class _RobomimicLearner(OfflineLearner):
 
     def _new(self, job: Job, demos: Demos) -> dict[str, Any]:
         """An untrained checkpoint. Colour images get robomimic's ResNet, and all else is flattened."""
-        shapes, leaves = shapes_of(job.contract), job.contract.inputs
+        shapes, leaves = job.contract.input_shapes, job.contract.inputs
         images = [
             key for key, shape in shapes.items() if leaves[key][0].dtype == "uint8" and shape[2:] == (3,)
         ]

@@ -16,7 +16,7 @@ from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
 
 from srb.checkpoints.family import FLAT
-from srb.checkpoints.feed import Feed, shapes_of
+from srb.checkpoints.feed import Feed
 from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.inputs import Array
@@ -148,7 +148,7 @@ def _new_config(job: Job) -> Config:
         model |= {"class_name": "RNNModel"} | agent.model_dump(include={"rnn_type", "rnn_hidden_dim"})
     noise = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_type": "log"}
     inputs = job.contract.input_order
-    groups = inputs if all(len(shape) == 1 for shape in shapes_of(job.contract).values()) else [FLAT]
+    groups = inputs if all(len(shape) == 1 for shape in job.contract.input_shapes.values()) else [FLAT]
     return {
         "actor": model | {"distribution_cfg": noise},
         "critic": model,
