@@ -21,7 +21,7 @@ def shapes_of(contract: Contract) -> Shapes:
 
 
 def flat_size(contract: Contract) -> int:
-    return sum(leaf.size for leaf in contract.observations)
+    return sum(leaf.seen_size for leaf in contract.observations)
 
 
 def in_words(shapes: Shapes) -> str:

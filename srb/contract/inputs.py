@@ -23,7 +23,7 @@ class Inputs:
         self._joined = {
             name: (
                 np.r_[tuple(slices[leaf.name] for leaf in leaves)].reshape(
-                    leaves[0].shape if len(leaves) == 1 else -1
+                    leaves[0].shape if len(leaves) == 1 and not leaves[0].history else -1
                 ),
                 leaves[0].dtype,
             )

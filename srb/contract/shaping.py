@@ -21,7 +21,7 @@ class Shaper:
 
     def __init__(self, term: ActionTerm, period_s: float) -> None:
         self._scale, self._offset = term.scale, term.offsets
-        self._period_s = period_s
+        self._period_s, self._blend = period_s, term.blend
         self._max_steps = [rate * period_s for rate in term.filter.max_rate] if term.filter else []
         self._tau_s = term.filter.tau_s if term.filter else math.inf
         self._decay = math.exp(-period_s / self._tau_s)
@@ -29,6 +29,7 @@ class Shaper:
 
     def reset(self, rest: Sequence[float]) -> None:
         # For each channel: the rate-limited target, the smoothed value and that value's slope.
+        self._blended: Sequence[float] = self._offset  # As in training, where the action before is zero.
         self._state = [(value, value, 0.0) for value in rest]
 
     def action_for(self, command: Sequence[float]) -> list[float]:
@@ -39,10 +40,14 @@ class Shaper:
 
     def shape(self, action: Sequence[float]) -> list[float]:
         if not self._max_steps:
-            return [
+            command = [
                 offset + value * scale
                 for value, scale, offset in zip(action, self._scale, self._offset, strict=True)
             ]
+            if self._blend < 1.0:
+                pairs = zip(command, self._blended, strict=True)
+                self._blended = command = [old + self._blend * (new - old) for new, old in pairs]
+            return command
         period, tau, decay, state = self._period_s, self._tau_s, self._decay, self._state
         command = []
         for channel, most in enumerate(self._max_steps):

@@ -40,6 +40,8 @@ def _space(tree: Any) -> "spaces.Space[Any]":
 def _box(leaves: list[Leaf]) -> spaces.Box:
     dtype: Any = np.dtype(leaves[0].dtype)
     widest = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
+    if any(leaf.history for leaf in leaves):
+        return spaces.Box(*widest, (sum(leaf.seen_size for leaf in leaves),), dtype)
     shape = leaves[0].shape if len(leaves) == 1 else -1
     low, high = (
         np.concatenate([np.broadcast_to(np.array(getattr(leaf, side), float), leaf.size) for leaf in leaves])

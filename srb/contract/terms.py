@@ -3,14 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, JsonValue, model_validator
 
 from srb.contract.mapping import CommandMapping
-from srb.settings.model import Count, Number, Positive, Settings
+from srb.settings.model import Count, NonNegative, Number, Positive, Settings
 
+T = TypeVar("T")
 VECTOR = "vector"
+Age = Annotated[int, Field(strict=True, ge=0, le=1000)]
 Bound = Number | tuple[Number | None, ...] | None
 """For all of a leaf's values, or for each. None is no bound."""
 
@@ -31,17 +33,44 @@ class Leaf(Settings):
     high: Bound = None
     key: str | None = None
     """The policy's input that it goes into, where that is not the usual one."""
+    offset: tuple[Number, ...] = ()
+    scale: tuple[Number, ...] = ()
+    clip: tuple[tuple[Number, Number], ...] = ()
+    """The policy sees `clip(scale × (reading − offset))`. Each has one entry, or one for each value."""
+    history: tuple[Age, ...] = ()
+    """The samples that the policy sees, by their age in periods: (2, 1, 0) is three, the oldest first."""
+    params: dict[str, Number] = Field(default_factory=dict)
+    """What its source must know, such as a gait's period."""
 
     @model_validator(mode="after")
     def _one_entry_a_value(self) -> "Leaf":
         for name, entries in (("labels", self.labels), ("low", self.low), ("high", self.high)):
             if isinstance(entries, tuple) and entries and len(entries) != self.size:
                 raise ValueError(f"{self.name} has {self.size} values, but {len(entries)} {name}")
+        for name in ("offset", "scale", "clip"):
+            if (count := len(getattr(self, name))) not in (0, 1, self.size):
+                raise ValueError(f"{self.name} has {self.size} values, but {count} entries of {name}")
+        if any(low > high for low, high in self.clip):
+            raise ValueError(f"{self.name}: give each clip as [lowest, highest]")
+        if self.is_array and (self.offset or self.scale or self.clip or self.history):
+            raise ValueError(f"{self.name} is an image or a map, which has no offset, scale, clip or history")
         return self
 
     @property
     def size(self) -> int:
+        """Of one sample."""
         return math.prod(self.shape)
+
+    @property
+    def ages(self) -> tuple[int, ...]:
+        return self.history or (0,)
+
+    @property
+    def seen_size(self) -> int:
+        return self.size * len(self.ages)
+
+    def each(self, entries: tuple[T, ...]) -> tuple[T, ...]:
+        return entries * self.size if len(entries) == 1 else entries
 
     @property
     def is_array(self) -> bool:
@@ -73,6 +102,11 @@ class ActionTerm(Settings):
     clip: tuple[tuple[Number, Number], ...] = ()
     """The range of each channel's action, where that is not -1 to 1."""
     filter: ActionFilter | None = None
+    blend: Annotated[float, Field(strict=True, gt=0, le=1)] = 1.0
+    """The share of the new action in each command. The rest is the command before."""
+    stiffness: tuple[NonNegative, ...] = ()
+    damping: tuple[NonNegative, ...] = ()
+    """For motors that take their gains with each position, in N m/rad and N m s/rad."""
     end_stops: tuple[tuple[Number, Number], ...] = ()
     max_speed: tuple[Positive, ...] = ()
     """These two are the gate's limits for a position, unless a profile gives others."""
@@ -80,11 +114,21 @@ class ActionTerm(Settings):
     @model_validator(mode="after")
     def _one_value_a_channel(self) -> "ActionTerm":
         rates = self.filter.max_rate if self.filter else ()
-        optional = (self.offset, self.clip, self.end_stops, self.max_speed, rates)
+        optional = (
+            self.offset,
+            self.clip,
+            self.end_stops,
+            self.max_speed,
+            self.stiffness,
+            self.damping,
+            rates,
+        )
         if {len(given) for given in (self.units, self.scale, *filter(None, optional))} != {
             len(self.channels)
         }:
             raise ValueError(f"{self.name} needs one unit, scale and limit for each of its channels")
+        if self.filter and self.blend < 1:
+            raise ValueError(f"{self.name} has both a filter and a blend")
         if any(low >= high for low, high in (*self.clip, *self.end_stops)):
             raise ValueError(f"{self.name}: give each range as [lowest, highest]")
         return self
@@ -108,12 +152,18 @@ class Contract(Settings):
 
     period_s: Positive
     observations: tuple[Leaf, ...] = Field(min_length=1)
+    history_layout: Literal["term", "frame"] = "term"
+    """By term, all samples of a leaf come before the next leaf. By frame, all leaves before the next sample."""
+    history_fill: Literal["first", "zero"] = "first"
+    """What stands for the samples from before the episode."""
     bare: bool = False
     """Whether Gymnasium's observation is the one input itself, and not a dictionary of it."""
     nested: bool = False
     """Whether a slash in an input's name leads into a dictionary inside Gymnasium's observation."""
     actions: tuple[ActionTerm, ...] = Field(min_length=1)
     command_mapping: CommandMapping | None = None
+    scored_as: str | None = None
+    """The task whose reward and success it has, where that is not the one of its own name."""
     measurements: tuple[Leaf, ...] = ()
     """What only the task's score sees."""
     requirements: tuple[str, ...] = ()
@@ -129,6 +179,9 @@ class Contract(Settings):
         for name, leaves in self.inputs.items():
             if len(leaves) > 1 and any(leaf.is_array for leaf in leaves):
                 raise ValueError(f"the input '{name}' has an image or a map, and so can have no other leaf")
+        plain = [leaf for leaf in self.observations if not leaf.is_array]
+        if self.history_layout == "frame" and len({(leaf.ages, leaf.input_name) for leaf in plain}) != 1:
+            raise ValueError("a history by frame needs the same history and the same input for every leaf")
         if self.bare and len(self.inputs) > 1:
             raise ValueError("a bare observation has only one input")
         if mapping := self.command_mapping:
@@ -153,11 +206,12 @@ class Contract(Settings):
     @property
     def observation_size(self) -> int:
         """Of all that is not an array."""
-        return sum(leaf.size for leaf in self.observations if not leaf.is_array)
+        return sum(leaf.seen_size for leaf in self.observations if not leaf.is_array)
 
     @property
     def observation_slices(self) -> dict[str, slice]:
-        return _slices({leaf.name: leaf.size for leaf in self.observations if not leaf.is_array})
+        """With a history by frame, they give only each leaf's share."""
+        return _slices({leaf.name: leaf.seen_size for leaf in self.observations if not leaf.is_array})
 
     @property
     def action_size(self) -> int:
@@ -186,7 +240,7 @@ class Contract(Settings):
 
     def differences(self, other: "Contract") -> list[str]:
         """Each way in which a policy trained under this contract would not fit `other`."""
-        unseen = {"command_mapping", "measurements", "requirements"}
+        unseen = {"command_mapping", "scored_as", "measurements", "requirements"}
         return list(
             _differences("", *(side.model_dump(mode="json", exclude=unseen) for side in (self, other)))
         )

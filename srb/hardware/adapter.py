@@ -46,6 +46,8 @@ class Signals:
     waiting: bool = False
     """By an adapter, for something that it needs. It holds the robot as a pause does."""
     terminated: bool = False
+    speed_scale: float = 1.0
+    """For an adapter that gives the policy a speed to follow."""
     reward: float | None = None
     """None until a reward has come from outside; from then on it replaces the task's."""
 
@@ -98,6 +100,8 @@ class Adapter:
         """What a step waits on with `--sync`."""
         self.poses: dict[str, Pose] = {}
         """Frames in the world, for the replay. Replaced, never changed, since the log keeps it."""
+        self.joints: Sequence[float] = ()
+        """Likewise, a legged robot's angles in the order of its motors."""
 
     @classmethod
     def is_implied_by(cls, settings: Mapping[str, Any]) -> bool:

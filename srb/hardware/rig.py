@@ -9,9 +9,10 @@ from operator import attrgetter, methodcaller
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import Pose
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.contract.pipeline import Pipeline
 from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
 from srb.hardware.freshness import Freshness
-from srb.hardware.wiring import introduce, is_last_action, missing_capabilities, sole
+from srb.hardware.wiring import LAST_RAW_ACTION, introduce, is_last_action, missing_capabilities, sole
 from srb.settings.errors import UserError
 from srb.transport.bus import Bus
 from srb.transport.messages import restamp
@@ -38,6 +39,8 @@ class Rig:
         introduce(contract, adapters)
         self.signals = Signals()
         self.last_action: Sequence[float] = [0.0] * contract.action_size
+        self.last_raw_action = self.last_action
+        self._pipeline = Pipeline(contract)
         self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations if not leaf.is_array]
         self._arrays = {leaf.name: self.leaf_reader(leaf) for leaf in contract.observations if leaf.is_array}
         self._arrays |= {leaf.name: self.leaf_reader(leaf) for leaf in contract.measurements}
@@ -61,7 +64,8 @@ class Rig:
 
     def leaf_reader(self, leaf: Leaf) -> LeafReader:
         if is_last_action(self._contract, leaf):
-            return lambda: self.last_action
+            raw = leaf.name.endswith(LAST_RAW_ACTION)
+            return lambda: self.last_raw_action if raw else self.last_action
         return sole(self._contract, self.adapters, f"the input {leaf.name}", lambda one: one.supply(leaf))
 
     def connect(self, bus: Bus) -> None:
@@ -93,10 +97,11 @@ class Rig:
         return worst
 
     def observation(self) -> list[float]:
+        """As the policy sees it. Each call is one more sample of its history."""
         values: list[float] = []
         for read in self._leaves:
             values += read()
-        return values
+        return self._pipeline.push(values)
 
     def arrays(self) -> Arrays:
         """The images and maps, and the measurements."""
@@ -113,6 +118,8 @@ class Rig:
 
     def begin_episode(self) -> None:
         self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
+        self.last_raw_action = self.last_action
+        self._pipeline.reset()
         if self.signals.reward is not None:  # One that came between episodes belongs to neither.
             self.signals.reward = 0.0
         for adapter in self.adapters:
@@ -127,6 +134,12 @@ class Rig:
             if adapter.poses:
                 return adapter.poses
         return {}
+
+    def joints(self) -> Sequence[float]:
+        for adapter in self.adapters:
+            if adapter.joints:
+                return adapter.joints
+        return ()
 
     def clock_lag(self) -> float:
         """Our monotonic clock minus the robot's clock, which its stamped inputs show."""

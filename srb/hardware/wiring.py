@@ -10,12 +10,12 @@ from srb.hardware.registry import adapter_names, make_adapters
 from srb.settings.errors import UserError
 
 T = TypeVar("T")
-LAST_ACTION = "/prev_action"
-"""How the name ends of a leaf that the rig supplies itself."""
+LAST_ACTION, LAST_RAW_ACTION = "/prev_action", "/prev_raw_action"
+"""How the names end of the leaves that the rig supplies itself: after the clip, and before it."""
 
 
 def is_last_action(contract: Contract, leaf: Leaf) -> bool:
-    return leaf.name.endswith(LAST_ACTION) and leaf.shape == (contract.action_size,)
+    return leaf.name.endswith((LAST_ACTION, LAST_RAW_ACTION)) and leaf.shape == (contract.action_size,)
 
 
 def introduce(contract: Contract, adapters: Sequence[Adapter]) -> None:

@@ -128,7 +128,7 @@ def _buffer(path: Path, role: str, port: Any, leaves: Sequence[Leaf]) -> Any:
         port.type == "tensor(uint8)" and not (image and leaves[0].dtype == "uint8")
     ):
         raise UserError(f"The {role} of {path} is a {port.type}. Export it with float32 values.")
-    own = list(leaves[0].shape) if image else [sum(leaf.size for leaf in leaves)]
+    own = list(leaves[0].shape) if image else [sum(leaf.seen_size for leaf in leaves)]
     shape = [1] * (len(port.shape) - len(own)) + own
     parts = ", ".join(f"{leaf.name} ({'×'.join(map(str, leaf.shape))})" for leaf in leaves)
     if any(

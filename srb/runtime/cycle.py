@@ -76,10 +76,10 @@ class Cycle:
             self.fail(error)
             raise
         setup = self.robot.setup
-        self.scorer = scorer_of(setup.task)(setup.contract, self.arrays)
+        self.scorer = scorer_of(setup.task, setup.contract)(setup.contract, self.arrays)
         self.episode += 1
         self.steps, self.time_s, self._open = 0, 0.0, True
-        self._event("episode_start", obs=self.observation, poses=self._rig.poses())
+        self._event("episode_start", obs=self.observation, **self._scene())
 
     def step(self, action: list[float]) -> None:
         """Act for one period, and leave the result in `observation` and `time_s`.
@@ -111,8 +111,8 @@ class Cycle:
             robot.check_health(now)
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            rig.last_action = clipped
-            self.observation, self.arrays, self._poses = rig.observation(), rig.arrays(), rig.poses()
+            rig.last_action, rig.last_raw_action = clipped, action
+            self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), self._scene()
             self._unscored = (action, clipped, wanted, sent, now, True)
         except BaseException as error:
             self.fail(error)
@@ -140,7 +140,7 @@ class Cycle:
             if signals.reward is not None:
                 reward, signals.reward = signals.reward, 0.0
             record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
-            record["poses"] = self._poses
+            record |= self._seen
         if self._log:
             self._log.step(record, sent_at)
 
@@ -304,6 +304,11 @@ class Cycle:
         self.robot.hold()
         self.holds += 1
         self._shaper.reset(self._rig.rest())
+
+    def _scene(self) -> dict[str, Any]:
+        """For the replay."""
+        poses, joints = self._rig.poses(), self._rig.joints()
+        return {"poses": poses, "joints": joints} if joints else {"poses": poses}
 
     def _sync(self) -> None:
         if self._log:

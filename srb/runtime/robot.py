@@ -37,6 +37,7 @@ class Robot:
         self.setup, safety = setup, setup.profile.safety
         adapters = make_adapters(setup.hardware, setup.profile.hardware, setup.profile.adapters)
         self.rig = Rig(setup.contract, [*adapters, *map(Watch, safety.watch)])
+        self.rig.signals.speed_scale = setup.speed_scale
         self.gate = make_gate(setup.contract, self.rig, safety, setup.speed_scale)
         self.bus = Bus("real", setup.transport, setup.profile.network_interface)
         self._silence_s = safety.guard_silence_s or default_silence_s(setup.contract.period_s)

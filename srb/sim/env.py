@@ -114,7 +114,7 @@ class WiredEnv(SimEnv):
         rig.begin_episode()
         self._shaper.reset(rig.rest())
         self._steps, arrays, self.poses = 0, rig.arrays(), rig.poses()
-        self._scorer = scorer_of(self.task)(self.contract, arrays)
+        self._scorer = scorer_of(self.task, self.contract)(self.contract, arrays)
         return self.inputs.of(rig.observation(), arrays), {}
 
     def step(self, action: Any) -> Step:

@@ -2,6 +2,8 @@
 
 from pkgutil import resolve_name
 
+from srb.contract import Contract
+from srb.settings.errors import unknown
 from srb.tasks.scorer import Scorer
 
 _SCORERS = {
@@ -10,8 +12,12 @@ _SCORERS = {
     "reach": "reach:ReachScorer",
     "excavation": "excavation:ExcavationScorer",
     **{f"terrain_landscaping{kind}": "landscaping:LandscapingScorer" for kind in ("", "_crater", "_mound")},
+    "velocity_tracking": "velocity:VelocityScorer",
 }
 
 
-def scorer_of(task: str) -> type[Scorer]:
-    return resolve_name(f"{__name__}.{_SCORERS[task]}") if task in _SCORERS else Scorer
+def scorer_of(task: str, contract: Contract) -> type[Scorer]:
+    if contract.scored_as and contract.scored_as not in _SCORERS:
+        raise unknown("task to be scored as", contract.scored_as, _SCORERS)
+    name = _SCORERS.get(contract.scored_as or task)
+    return resolve_name(f"{__name__}.{name}") if name else Scorer

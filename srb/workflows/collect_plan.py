@@ -78,7 +78,7 @@ def plan_collection(
     module = load_module(env_id)
     if episode_length_s(module, settings["env"]) != module.episode_length_s:
         raise UserError("`collect` counts an episode in steps. Give --horizon, not env.episode_length_s.")
-    if options.success_only and not (options.review or scorer_of(module.task).SUCCESS_RULE):
+    if options.success_only and not (options.review or scorer_of(module.task, module.contract).SUCCESS_RULE):
         raise UserError(
             f"--success_only needs a sign of success, and {module.task} has none. "
             "Add --review, and judge each episode yourself."

@@ -100,10 +100,10 @@ def make_plan(
         "algo": model.algo or ("onnx" if spec.algo.upper() == PLACEHOLDER else spec.algo),
         "hardware": tuple(setup.hardware),
         "sim_baseline": located(spec.sim_baseline, path.parent),
-        **_who_judges(spec, module.task, path),
+        **_who_judges(spec, module, path),
     }
     spec = spec.model_copy(update=resolved)
-    _check_tracked(spec, module.task, path)
+    _check_tracked(spec, module, path)
     baseline = resumes.tally.header["baseline"] if resumes else read_baseline(spec)
     plan = Plan(spec, module, model, setup, baseline, resumes)
     if baseline and abs(baseline.get(WALL_SECONDS, plan.episode_s) / plan.episode_s - 1) > 0.1:
@@ -115,12 +115,12 @@ def make_plan(
     return plan
 
 
-def _who_judges(spec: Spec, task: str, path: Path) -> dict[str, str]:
-    sees_success = scorer_of(task).SUCCESS_RULE is not None
+def _who_judges(spec: Spec, module: Module, path: Path) -> dict[str, str]:
+    sees_success = scorer_of(module.task, module.contract).SUCCESS_RULE is not None
     judge = spec.success_from or ("task" if sees_success else "operator")
     if judge == "task" and not sees_success:
         raise UserError(
-            f"{path}: 'success_from': {task} cannot see success. Remove the key, or give operator."
+            f"{path}: 'success_from': {module.task} cannot see success. Remove the key, or give operator."
         )
     return {
         "success_from": judge,
@@ -128,8 +128,8 @@ def _who_judges(spec: Spec, task: str, path: Path) -> dict[str, str]:
     }
 
 
-def _check_tracked(spec: Spec, task: str, path: Path) -> None:
-    measured = (SUCCESS, WALL_SECONDS, *scorer_of(task).METRICS)
+def _check_tracked(spec: Spec, module: Module, path: Path) -> None:
+    measured = (SUCCESS, WALL_SECONDS, *scorer_of(module.task, module.contract).METRICS)
     for name in sorted(set(spec.metrics_to_track) - set(measured)):
         problem = f"{path}: 'metrics_to_track': the task has no metric '{name}'. {suggestion(name, measured)}"
         if any(spec.sim_baseline.model_dump().values()):

@@ -58,7 +58,7 @@ def _env_settings(env_id: str, origin: Origin, given: dict[str, Any]) -> dict[st
     if origin.continued and origin.before and origin.before.place == "simulation":
         return origin.before.env | given
     env = make_sim_env(env_id, given)
-    length_s = min(env.settings.episode_length_s, scorer_of(env.task).TRAINING_EPISODE_S)
+    length_s = min(env.settings.episode_length_s, scorer_of(env.task, env.contract).TRAINING_EPISODE_S)
     return {"episode_length_s": length_s} | given
 
 

@@ -39,7 +39,7 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     origin = find_origin(options, task)
     if not issubclass(kind := origin.kind, OnPolicyLearner | OffPolicyLearner):
         raise UserError(f"{origin.algo} learns from a dataset. Use `collect`, then `srb agent train`.")
-    usual = {"episode_length_s": min(module.episode_length_s, scorer_of(task).TRAINING_EPISODE_S)}
+    usual = {"episode_length_s": min(module.episode_length_s, scorer_of(task, contract).TRAINING_EPISODE_S)}
     if origin.continued and origin.before and origin.before.place == "robot":
         usual = origin.before.env
     length_s = episode_length_s(module, usual | settings["env"])

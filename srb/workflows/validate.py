@@ -157,7 +157,7 @@ def _facts(spec: Spec, baseline: dict[str, float] | None, history: list[dict[str
 
 
 def _header(plan: Plan, outlets: Outlets) -> dict[str, Any]:
-    spec, scorer = plan.spec, scorer_of(plan.module.task)
+    spec, scorer = plan.spec, scorer_of(plan.module.task, plan.module.contract)
     history = RunList.read(Path(spec.storage_root, HISTORY_NAME)).earlier(
         spec.task, spec.algo, "", utc_stamp()
     )

@@ -1,0 +1,73 @@
+"""Velocity tracking: a walker stays up, and follows its command."""
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+from srb.contract import Contract, Leaf
+from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.tasks.scorer import Scorer, Sources
+
+NAME = "velocity_tracking"
+ASKED = Leaf(name="measured/velocity_command", shape=(3,), unit="m/s, m/s, rad/s", frame="robot")
+VELOCITY = Leaf(name="measured/body_velocity", shape=(3,), unit="m/s, m/s, rad/s", frame="robot")
+"""From an outside source, level with the ground. NaN where there is none."""
+DOWN = Leaf(name="measured/gravity", shape=(3,), unit="", frame="robot")
+MEASUREMENTS = (ASKED, VELOCITY, DOWN)
+
+UNDER_WAY_S = 2.0
+TOLERANCE = 0.35
+LEAST_SPEED_M_S, LEAST_TURN_RAD_S = 0.3, 0.5
+"""A smaller command gets the tolerance of this one."""
+FALLEN_RAD = math.radians(45)
+
+
+class VelocityScorer(Scorer):
+    METRICS: ClassVar[Sources] = {
+        "speed_m_s": "inputs",
+        "velocity_error": "inputs",
+        "turn_error": "inputs",
+        "max_tilt_deg": "inputs",
+        **Scorer.METRICS,
+    }
+    SUCCESS_RULE = (
+        f"no fall, and from {UNDER_WAY_S:g} s on a mean velocity within {TOLERANCE:.0%} of the command, "
+        "where the speed is measured"
+    )
+    NEEDS_OUTSIDE_SOURCE: ClassVar[Sequence[str]] = ("speed_m_s", "velocity_error", "turn_error")
+
+    def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
+        super().__init__(contract, arrays)
+        self._least_upright, self._under_way = 1.0, False
+        self._samples, self._asked, self._made = 0, [0.0] * 3, [0.0] * 3
+
+    def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
+        asked, made, upright = arrays[ASKED.name], arrays[VELOCITY.name], -arrays[DOWN.name][2]
+        self._least_upright, self._under_way = min(self._least_upright, upright), time_s > UNDER_WAY_S
+        if math.isnan(made[0]):
+            return 0.0
+        if self._under_way:
+            self._samples += 1
+            for axis in range(3):
+                self._asked[axis] += asked[axis]
+                self._made[axis] += made[axis]
+        linear, turn = (asked[0] - made[0]) ** 2 + (asked[1] - made[1]) ** 2, (asked[2] - made[2]) ** 2
+        return math.exp(-4 * linear) + 0.5 * math.exp(-4 * turn) - 0.01 * change
+
+    def succeeded(self) -> bool:
+        metrics = self.own_metrics()
+        followed = metrics.get("velocity_error", 0.0) <= TOLERANCE
+        if self._samples and abs(self._asked[2]) / self._samples >= LEAST_TURN_RAD_S:
+            followed &= metrics["turn_error"] <= TOLERANCE
+        return self._under_way and self._least_upright > math.cos(FALLEN_RAD) and followed
+
+    def own_metrics(self) -> dict[str, float]:
+        metrics = {"max_tilt_deg": math.degrees(math.acos(max(-1.0, self._least_upright)))}
+        if self._samples:
+            asked, made = ([total / self._samples for total in sums] for sums in (self._asked, self._made))
+            metrics["speed_m_s"] = math.hypot(*made[:2])
+            metrics["velocity_error"] = math.dist(asked[:2], made[:2]) / max(
+                math.hypot(*asked[:2]), LEAST_SPEED_M_S
+            )
+            metrics["turn_error"] = abs(asked[2] - made[2]) / max(abs(asked[2]), LEAST_TURN_RAD_S)
+        return metrics
