@@ -80,7 +80,7 @@ def test_a_module_with_gaps_is_written_and_runs_once_they_are_declared():
     module = load_module(CAR)
     assert (module.episode_length_s, module.contract.command_mapping) == (19.98, None)
     assert [(leaf.low, leaf.high) for leaf in module.contract.observations] == [(-1.2, 0.6), (-0.07, 0.07)]
-    assert scorer_of(module.task) is Scorer
+    assert scorer_of(module.task, module.contract) is Scorer
     assert_same_spaces(CAR, gymnasium.make(CAR))
 
 

@@ -153,7 +153,7 @@ class Contract(Settings):
     period_s: Positive
     observations: tuple[Leaf, ...] = Field(min_length=1)
     history_layout: Literal["term", "frame"] = "term"
-    """By term, all samples of a leaf come before the next leaf. By frame, all leaves before the next sample."""
+    """By term, a leaf's samples come before the next leaf; by frame, all leaves before the next sample."""
     history_fill: Literal["first", "zero"] = "first"
     """What stands for the samples from before the episode."""
     bare: bool = False

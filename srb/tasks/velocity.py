@@ -34,7 +34,6 @@ class VelocityScorer(Scorer):
         f"no fall, and from {UNDER_WAY_S:g} s on a mean velocity within {TOLERANCE:.0%} of the command, "
         "where the speed is measured"
     )
-    NEEDS_OUTSIDE_SOURCE: ClassVar[Sequence[str]] = ("speed_m_s", "velocity_error", "turn_error")
 
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         super().__init__(contract, arrays)
@@ -57,7 +56,7 @@ class VelocityScorer(Scorer):
     def succeeded(self) -> bool:
         metrics = self.own_metrics()
         followed = metrics.get("velocity_error", 0.0) <= TOLERANCE
-        if self._samples and abs(self._asked[2]) / self._samples >= LEAST_TURN_RAD_S:
+        if self._asked[2]:  # Walkers that are told to go straight drift in heading, having no compass.
             followed &= metrics["turn_error"] <= TOLERANCE
         return self._under_way and self._least_upright > math.cos(FALLEN_RAD) and followed
 

@@ -23,6 +23,7 @@ def both_orders(layout: str) -> tuple[Struct, Struct]:
 
 
 _UINT32, _FLOAT32, _STAMP = both_orders("I"), both_orders("f"), both_orders("iI")
+_PLANAR_TWIST = both_orders("2d24xd")
 _TWIST = both_orders("d32xd")
 _IMU = both_orders("5d64x3d72x3d72x")
 
@@ -85,6 +86,11 @@ def encode_twist(command: Sequence[float], start: bytes = LITTLE_ENDIAN) -> byte
 
 def decode_twist(data: bytes, stamped: bool = False) -> tuple[float, ...]:
     return _TWIST[is_little_endian(data)].unpack_from(data, _after_header(data) if stamped else 4)
+
+
+def decode_planar_twist(data: bytes, stamped: bool) -> tuple[float, ...]:
+    """Forward, leftward and turning."""
+    return _PLANAR_TWIST[is_little_endian(data)].unpack_from(data, _after_header(data) if stamped else 4)
 
 
 def encode_bool(value: bool) -> bytes:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml, read_yaml, write_text
-from srb.settings.model import Count, Fraction, Positive, Settings, parse
+from srb.settings.model import Count, Fraction, Number, Positive, Settings, parse
 from srb.settings.overrides import flattened
 
 SPEC_NAME = "spec.yaml"
@@ -55,6 +55,8 @@ class Spec(Settings):
     metrics_to_track: tuple[str, ...] = ()
     n_episodes: Count = 10
     max_episode_seconds: Positive = 120.0
+    velocity: tuple[Number, Number, Number] | None = None
+    """For a walker: forward and leftward in m/s, and the turn in rad/s."""
     success_from: Literal["task", "operator"] | None = None
     """By default the task, if it can see success."""
     scene_reset: Literal["none", "operator"] | None = None

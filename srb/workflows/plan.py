@@ -13,8 +13,10 @@ from srb.runtime.episodes import Schedule
 from srb.runtime.modules import Module, load_module
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, suggestion
+from srb.settings.overrides import merge
 from srb.settings.shipped import find_yaml
 from srb.tasks import scorer_of
+from srb.tasks.legged import COMMAND
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import located, read_baseline
 from srb.validation.spec import PLACEHOLDER, SPEC_NAME, Spec, load_spec
@@ -86,6 +88,14 @@ def make_plan(
     if spec.checkpoint == PLACEHOLDER:
         raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
     module = load_module(spec.task)
+    if spec.velocity:
+        if COMMAND not in module.contract.observation_slices:
+            raise UserError(
+                f"{path}: 'velocity': the policy of {module.task} takes no command. Remove the key."
+            )
+        settings = merge({"hardware": {"velocity_command": {"velocity": spec.velocity}}}, settings)
+        if tuple(settings["hardware"]["velocity_command"]["velocity"] or ()) != spec.velocity:
+            raise UserError(f"{path} gives the velocity, and the report will show that one. Change it there.")
     setup = options.setup(module, settings, [beside(path.parent, name) for name in spec.hardware])
     model = load_model(
         spec.checkpoint,
