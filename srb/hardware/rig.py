@@ -58,7 +58,9 @@ class Rig:
         self._slices = list(contract.action_slices.values())
         self._positions = [pair for pair in zip(self.outputs, self._slices, strict=True) if pair[0].measure]
         self._writers: list[tuple[Writer, StopMessage, Output, slice]] = []
-        self._polled = [adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll]
+        self._polled: list[Callable[[float], object]] = [
+            adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll
+        ]
         self._sent: deque[bytes] = deque(maxlen=SENT_KEPT)
         self._clock_source: Freshness | None = None
 
@@ -80,6 +82,10 @@ class Rig:
         for poll in self._polled:
             poll(now)
         self.allow_for_delay(now)
+
+    def poll_also(self, poll: Callable[[float], object]) -> None:
+        """After the adapters."""
+        self._polled.append(poll)
 
     def allow_for_delay(self, now: float) -> None:
         if (really := self._clock()) - now > _HELD_UP_S:

@@ -41,6 +41,8 @@ class Tally:
     finished: bool = False
     """False where the log just ends, as after a kill."""
     ended_at: str | None = None
+    simulated_time: bool = False
+    """Whether any of it followed /clock. Its periods then say nothing of this computer's timing."""
     holds: int = 0
     steps: int = 0
     missed_periods: int = 0
@@ -70,6 +72,8 @@ class Tally:
             "missed_periods": self.missed_periods,
             "holds": self.holds,
         }
+        if self.simulated_time:
+            timing["simulated_time"] = True
         if self.intervals_us:
             intervals_us, counts = np.transpose(sorted(self.intervals_us.items()))
             ranks = counts.cumsum()
@@ -109,6 +113,8 @@ def _add_up(tally: Tally, folder: Path) -> None:
                 tally.intervals_us[round((record["sent_at"] - previous["sent_at"]) * 1e6)] += 1
         # A step that held or paused is long on purpose, and so is the interval to the next command.
         previous, rested = None if rested else record, False
+    if tally.simulated_time:
+        tally.intervals_us.clear()
     tally.steps = sum(attempt.steps for attempt in tally.attempts)
 
 
@@ -157,4 +163,5 @@ def _note_event(tally: Tally, record: Record) -> None:
             if len(tally.rests) < _MOST_RESTS:
                 tally.rests.append(placed("event", "cause"))
     tally.finished, tally.ended_at = record["event"] == "run_end", record.get("ended_at")
+    tally.simulated_time |= bool(record.get("simulated_time"))
     tally.not_hardware += [why for why in record.get("not_hardware", ()) if why not in tally.not_hardware]

@@ -10,7 +10,7 @@ from srb.contract.inputs import NO_ARRAYS
 from srb.contract.shaping import ActionShaper
 from srb.hardware.freshness import Freshness
 from srb.recording.run_log import RunLog
-from srb.runtime.pacer import Pacer
+from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault
 from srb.tasks import scorer_of
@@ -43,12 +43,12 @@ class Cycle:
         self.robot, self._rig, self._log = robot, robot.rig, run_log
         contract = robot.setup.contract
         self._period_s = contract.period_s
-        self._pacer = pacer or Pacer(contract.period_s)
+        self._pacer = pacer or make_pacer(contract.period_s, robot.time, robot.attend)
         self._shaper = ActionShaper(
             contract, [out.term.name for out in self._rig.outputs if not out.filtered]
         )
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
-        self._sync_to = next(paced, None) if robot.setup.sync else None
+        self._sync_to = next(paced, None) if robot.setup.sync and not robot.time.is_lockstep else None
         self.episode = -1
         self.steps = self.total_steps = 0
         self.holds = 0
@@ -100,20 +100,21 @@ class Cycle:
                 clipped, wanted = self._shaper.shape(action)
             now = time.monotonic()
             sent = robot.send(wanted, now)
+            sent_at = robot.time.at(now)
             if not self.steps:
                 self._pacer.start()  # Only now, so that a slow first inference costs no periods.
-                self._started_at = now
+                self._started_at = sent_at
             self.score()
             self.steps += 1
             self.total_steps += 1
-            self._unscored = (action, clipped, wanted, sent, now, False)
+            self._unscored = (action, clipped, wanted, sent, sent_at, False)
             robot.check()
             robot.check_health(now)
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
             rig.last_action, rig.last_raw_action = clipped, action
             self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), self._scene()
-            self._unscored = (action, clipped, wanted, sent, now, True)
+            self._unscored = (action, clipped, wanted, sent, sent_at, True)
         except BaseException as error:
             self.fail(error)
             raise
@@ -142,12 +143,15 @@ class Cycle:
             record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
             record |= self._seen
         if self._log:
-            self._log.step(record, sent_at)
+            self._log.step(record, time.monotonic())
 
     @property
     def started_at(self) -> float:
-        """When the episode's first command was sent, on the monotonic clock."""
+        """When the episode's first command was sent, on the clock that the run follows."""
         return self._started_at
+
+    def elapsed_s(self) -> float:
+        return self.robot.time.at(time.monotonic()) - self._started_at
 
     def end(self, reason: str, *, judged: bool = True) -> dict[str, Any]:
         """Stop the robot, and close the episode if one is open. Returns its result.
@@ -208,7 +212,7 @@ class Cycle:
         result = {
             "success": (scored and self.scorer.succeeded()) if judged else None,
             "term_reason": reason,
-            "ep_metrics": metrics and metrics | {WALL_SECONDS: time.monotonic() - self._started_at},
+            "ep_metrics": metrics and metrics | {WALL_SECONDS: self.elapsed_s()},
         }
         self._event("episode_end", **result)
         self._sync()

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from srb.hardware.simulated_time import SimulatedTime
+
 
 class Pacer:
     def __init__(
@@ -30,3 +32,23 @@ class Pacer:
         if reached > self.tick:
             self.tick = reached
         return now
+
+
+class SimulatedPacer(Pacer):
+    """Its grid is on the simulator's clock. What `wait` returns is still the monotonic time."""
+
+    def __init__(self, period_s: float, simulated: SimulatedTime, attend: Callable[[float], None]) -> None:
+        super().__init__(period_s, simulated.restart)
+        self._simulated, self._attend = simulated, attend
+
+    def wait(self) -> float:
+        """Raises a `Fault` if the clock stalls or jumps back."""
+        self.tick += 1
+        now_s = self._simulated.wait_until(self._origin + self.tick * self._period_s, self._attend)
+        self.tick = max(self.tick, int((now_s - self._origin) / self._period_s))
+        return time.monotonic()
+
+
+def make_pacer(period_s: float, simulated: SimulatedTime, attend: Callable[[float], None]) -> Pacer:
+    """`attend` is called during a wait that may take a slow simulator much longer than a period."""
+    return SimulatedPacer(period_s, simulated, attend) if simulated.is_followed else Pacer(period_s)

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 from srb.hardware.registry import make_adapters
 from srb.hardware.rig import Rig
+from srb.hardware.simulated_time import CLOCK_TOPIC, PATIENCE_S, SimulatedTime
 from srb.hardware.watch import Watch
 from srb.runtime.setup import Setup
 from srb.safety.command_topics import CommandTopics
@@ -18,7 +19,7 @@ from srb.safety.guard import Guard, default_silence_s
 from srb.safety.guard_process import Orders
 from srb.safety.lifeline import Lifeline
 from srb.safety.limits import make_gate
-from srb.safety.preflight import CLOCK_TOPIC, TWIN_TOPIC, Examination, Preflight, has_publisher
+from srb.safety.preflight import TWIN_TOPIC, Examination, Preflight, has_publisher
 from srb.settings.errors import Fault, UserError
 from srb.transport.bus import Bus
 from srb.transport.seam import Topic
@@ -38,6 +39,7 @@ class Robot:
         adapters = make_adapters(setup.hardware, setup.profile.hardware, setup.profile.adapters)
         self.rig = Rig(setup.contract, [*adapters, *map(Watch, safety.watch)])
         self.rig.signals.speed_scale = setup.speed_scale
+        self.time = SimulatedTime(self.rig)
         self.gate = make_gate(setup.contract, self.rig, safety, setup.speed_scale)
         self.bus = Bus("real", setup.transport, setup.profile.network_interface)
         self._silence_s = safety.guard_silence_s or default_silence_s(setup.contract.period_s)
@@ -80,7 +82,8 @@ class Robot:
 
     def examine(self, *, commands: bool = True) -> Preflight:
         safety, period_s = self.setup.profile.safety, self.setup.contract.period_s
-        return Examination(self.rig, self.bus, safety, period_s, self._estop_topics, commands).examine(
+        topics = self._estop_topics
+        return Examination(self.rig, self.bus, safety, period_s, topics, commands, self.time).examine(
             self.gate
         )
 
@@ -97,6 +100,8 @@ class Robot:
 
     def arm(self) -> None:
         """Call straight after an `examine` that found no error."""
+        if self.time.is_followed and not self.setup.profile.safety.guard_silence_s:
+            self._silence_s = max(self._silence_s, PATIENCE_S)
         self.rig.rest_where_it_is()
         if self.rig.stops:
             assert self._guard, "connect(guarded=True) comes first"
@@ -146,6 +151,12 @@ class Robot:
         if self._shared.loop_due != math.inf:
             self._shared.loop_due = now + self._silence_s
 
+    def attend(self, now: float) -> None:
+        """During a long wait in motion."""
+        self.show_life(now)
+        self.check()
+        self.check_health(now)
+
     def check_health(self, now: float) -> None:
         if now < self._health_due:
             return
@@ -178,9 +189,10 @@ class Robot:
     def not_hardware(self) -> list[str]:
         """Each reason why what this robot does is no evidence about hardware."""
         reasons = [f"the {adapter.NAME} adapter" for adapter in self.rig.adapters if not adapter.IS_HARDWARE]
-        for topic, reason in ((TWIN_TOPIC, "the twin"), (CLOCK_TOPIC, "a simulated clock")):
-            if self.rig.stops and has_publisher(self.bus, topic):
-                reasons.append(reason)
+        if self.rig.stops and has_publisher(self.bus, TWIN_TOPIC):
+            reasons.append("the twin")
+        if self.time.is_followed or (self.rig.stops and has_publisher(self.bus, CLOCK_TOPIC)):
+            reasons.append("a simulated clock")
         return reasons
 
     def close(self) -> None:

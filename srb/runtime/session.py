@@ -110,6 +110,7 @@ def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: boo
         "transport": setup.transport,
         "sync": setup.sync,
         "speed_scale": setup.speed_scale,
+        "simulated_time": robot.time.is_followed,
         "armed": arm,
         "findings": [asdict(finding) for finding in preflight.findings],
         "not_hardware": robot.not_hardware(),

@@ -12,16 +12,16 @@ from srb.hardware.adapter import Finding
 from srb.hardware.freshness import Freshness
 from srb.hardware.profile import SafetySettings
 from srb.hardware.rig import Rig
+from srb.hardware.simulated_time import CLOCK_TOPIC, SimulatedTime
 from srb.safety.gate import Gate
 from srb.safety.graph_checks import check_command_topic, check_input_topic
 from srb.settings.errors import Fault
 from srb.transport.bus import Bus
 from srb.transport.messages import BOOL
-from srb.transport.seam import Reader, Topic
+from srb.transport.seam import Reader, Topic, Transport
 
 TWIN_TOPIC = Topic("/srb/twin", BOOL, latched=True)
 """A twin has a publisher here. It is the only way in which the bridge can tell it from a robot."""
-CLOCK_TOPIC = Topic("/clock", "rosgraph_msgs/msg/Clock")
 
 MIN_HOLD_AGE_S = 0.1
 HOLD_PERIODS = 5
@@ -31,6 +31,8 @@ SETTLING_S = 0.3
 LISTEN_S = 1.1
 """Long enough to hear a second writer that sends once a second."""
 CLOCK_OFFSET_S = 0.1
+SAME_CLOCK_S = 2.0
+"""A robot with no stamp as near as this to /clock does not run on it."""
 _POLL_S = 0.002
 
 
@@ -68,25 +70,32 @@ class Examination:
         period_s: float,
         others: Sequence[Topic],
         commands: bool,
+        simulated: SimulatedTime,
     ) -> None:
         """`others` are subscriptions outside the adapters. Without `commands`, only inputs are checked."""
         self._rig, self._bus, self._safety, self._period_s = rig, bus, safety, period_s
         self._input_topics = [*(topic for adapter in rig.adapters for topic in adapter.topics), *others]
         self._command_topics = [stop.topic for stop in rig.stops] if commands else []
         self._arrivals: dict[Freshness, list[float]] = defaultdict(list)
+        self._simulated = simulated
+        self._speed = 1.0
+        """Of the robot's time, against ours."""
 
     def examine(self, gate: Gate) -> Preflight:
-        """Also sets each input's first age, from the rate that it measures."""
+        """Also sets each input's first age, from the rate that it measures, and which clock to follow."""
+        self._simulated.follow(False)
         if self._input_topics or self._command_topics:
             deadline = time.monotonic() + self._safety.connect_timeout_s
             self._observe_until(self._commands_heard, deadline)
             settled = time.monotonic() + SETTLING_S
             self._observe_until(self._all_found, deadline)
             self._observe(settled - time.monotonic())
+        follows, clock_findings = self._choose_clock()
         for adapter in self._rig.adapters:
             adapter.settle()
         self._rig.poll(time.monotonic())  # An adapter may have waited for an answer.
-        findings = [*self._needs(), *self._other_writers(), *self._clock()]
+        findings = [*self._needs(), *self._other_writers(), *clock_findings]
+        findings += () if follows else self._clock_offsets()
         periods = {freshness: self._period(freshness) for freshness in self._rig.inputs}
         for freshness, period_s in periods.items():
             findings += self._rate(freshness, period_s)
@@ -104,6 +113,7 @@ class Examination:
             ]
         if not any(map(self._is_error, findings)):
             findings += _latched(gate)
+        self._simulated.follow(follows)
         rates = {freshness.name: 1.0 / period_s for freshness, period_s in periods.items()}
         return Preflight([self._waive(finding) for finding in findings], rates)
 
@@ -128,10 +138,11 @@ class Examination:
     def _is_error(self, finding: Finding) -> bool:
         return self._waive(finding).level == "error"
 
+    def _all_sampled(self) -> bool:
+        return all(len(self._arrivals[freshness]) >= SAMPLES for freshness in self._rig.inputs)
+
     def _all_found(self) -> bool:
-        if any(len(self._arrivals[freshness]) < SAMPLES for freshness in self._rig.inputs):
-            return False
-        return not any(map(self._is_error, self._needs()))
+        return self._all_sampled() and not any(map(self._is_error, self._needs()))
 
     def _command_needs(self) -> Iterator[Finding]:
         for topic in self._command_topics:
@@ -163,15 +174,56 @@ class Examination:
                 yield Finding("idle_publisher", "warning", name, problem, "Make sure that it stays idle")
             reader.close()
 
-    def _clock(self) -> Iterator[Finding]:
+    def _choose_clock(self) -> tuple[bool, list[Finding]]:
+        """Whether to follow /clock. Beside a real robot, that would only loosen the watchdogs."""
+        transport = self._clock_carrier()
+        if not (transport and any(endpoint.publishes for endpoint in transport.endpoints(CLOCK_TOPIC.name))):
+            return False, []
+        if not self._simulated.reader:
+            self._simulated.listen(transport.reader(CLOCK_TOPIC))
+        if doubt := self._doubt_about_clock():
+            problem = f"it has a publisher, but {doubt}; the loop keeps to the wall clock"
+            remedy = "Stop that publisher, or start the simulator and set use_sim_time on its nodes"
+        else:
+            self._measure_in_simulated_time()
+            problem = "time is simulated, and the loop follows it"
+            remedy = "Take this run for evidence neither of hardware nor of timing"
+            if (step_s := self._simulated.step_s) > 1.5 * self._period_s:
+                problem += f", but it moves in steps of {step_s:.3g} s, so periods will be missed"
+                remedy = f"Publish it every {self._period_s:.3g} s or more often"
+        return not doubt, [Finding("sim_time", "warning", CLOCK_TOPIC.name, problem, remedy)]
+
+    def _clock_carrier(self) -> Transport | None:
+        """Cyclone DDS if it carries the robot: it has found the simulator, and hears it in order."""
+        transports = list(map(self._bus.transport, (*self._command_topics, *self._input_topics)))
+        if not (transports and (self._rig.stops or self._rig.inputs)):
+            return None
+        return next((one for one in transports if one.name == "cyclone"), self._bus.transport(CLOCK_TOPIC))
+
+    def _doubt_about_clock(self) -> str | None:
+        read, deadline = self._simulated.read, time.monotonic() + self._safety.connect_timeout_s
+        self._observe_until(lambda: math.isfinite(read()), deadline)
+        first_s = read()
+        self._observe_until(lambda: read() > first_s, deadline)
+        if read() <= first_s:
+            return "its time does not advance"
+        apart_s = [abs(freshness.stamp - read()) for freshness in self._rig.inputs if freshness.stamp]
+        if min(apart_s, default=0.0) > SAME_CLOCK_S:
+            return f"the robot's stamps are {min(apart_s):.3g} s from its time"
+        return None
+
+    def _measure_in_simulated_time(self) -> None:
+        for freshness in self._rig.inputs:
+            freshness.drift = math.inf  # Simulated time runs at any speed, so only arrivals count.
+        self._arrivals.clear()
+        began_s, began_at = self._simulated.read(), time.monotonic()
+        self._observe(SETTLING_S)
+        self._observe_until(self._all_sampled, began_at + self._safety.connect_timeout_s)
+        if (passed_s := self._simulated.read() - began_s) > 0.0:
+            self._speed = passed_s / (time.monotonic() - began_at)
+
+    def _clock_offsets(self) -> Iterator[Finding]:
         stamped = [freshness for freshness in self._rig.inputs if freshness.stamp]
-        if stamped and has_publisher(self._bus, CLOCK_TOPIC):
-            for freshness in stamped:
-                freshness.drift = math.inf  # Simulated time runs at any speed, so only arrivals count.
-            problem = "time is simulated; the loop keeps to the wall clock"
-            remedy = "Run the simulator in real time, and do not take this run for hardware evidence"
-            yield Finding("sim_time", "warning", CLOCK_TOPIC.name, problem, remedy)
-            return
         for topic, freshness in {freshness.topic: freshness for freshness in stamped}.items():
             lead_s = time.monotonic() - freshness.lag - time.time()
             if abs(lead_s) > CLOCK_OFFSET_S:
@@ -183,7 +235,7 @@ class Examination:
 
     def _period(self, freshness: Freshness) -> float:
         gaps = sorted(later - earlier for earlier, later in pairwise(self._arrivals[freshness]))
-        return gaps[len(gaps) // 2] if gaps else math.inf
+        return gaps[len(gaps) // 2] * self._speed if gaps else math.inf
 
     def _rate(self, freshness: Freshness, period_s: float) -> Iterator[Finding]:
         now, topic = time.monotonic(), freshness.topic
@@ -191,7 +243,7 @@ class Examination:
         if math.isfinite(period_s) and period_s >= freshness.fault_age_s:
             remedy = f"Publish it faster, or raise the adapter's maximum age of {freshness.fault_age_s:g} s"
             yield Finding("slow_input", "error", topic, problem, remedy)
-        elif math.isinf(period_s) or now - freshness.sampled_at > freshness.fault_age_s:
+        elif math.isinf(period_s) or (now - freshness.sampled_at) * self._speed > freshness.fault_age_s:
             remedy = "Start or repair its publisher, or name the right topic with --profile or an override"
             yield Finding("missing_input", "error", topic, freshness.explain(now), remedy)
         elif period_s > 2 * self._period_s and all(watch.topic != topic for watch in self._safety.watch):

@@ -46,7 +46,7 @@ def _source(name: str, tally: Tally) -> str:
     if "imported" in header:
         return "what the env reported to SRB"
     if name == WALL_SECONDS:
-        return "this computer's clock"
+        return "the simulator's clock" if tally.simulated_time else "this computer's clock"
     inputs = (
         ", ".join(map(_input, header["inputs"])) or f"made-up values from {' and '.join(tally.not_hardware)}"
     )

@@ -122,7 +122,7 @@ class _Run:
         signals, horizon = cycle.robot.rig.signals, self._plan.horizon
         not_hardware, started_at = ", ".join(cycle.robot.not_hardware()), utc_stamp()
         cycle.begin()
-        first, seen_at = self._row({}), time.monotonic()
+        first, seen_at = self._row({}), cycle.robot.time.at(time.monotonic())
         collector.reset()
         curator.watch(cycle)
         while not (cycle.steps and (cycle.steps == horizon or signals.terminated)):
@@ -132,7 +132,7 @@ class _Run:
                 self._writer.add(first)
             cycle.score()
             row = self._row(collector.columns())
-            row.state["times/observed"] = time.monotonic() - cycle.started_at
+            row.state["times/observed"] = cycle.elapsed_s()
             self._writer.add(row)
         signalled, early = signals.terminated, curator.decision  # In this order: a decision also signals.
         terminated = early.what == "save" if early else signalled
