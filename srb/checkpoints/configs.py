@@ -2,21 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from srb.checkpoints.family import Checkpoint
 from srb.settings.errors import UserError
-from srb.settings.files import parse_yaml, read_bytes, read_json
+from srb.settings.files import read_json
+from srb.settings.tagged_yaml import read_tagged_yaml
 
 _NAMES = ("config.yaml", "config.yml", ".hydra/config.yaml", "params/agent.yaml")
 _CHECKPOINT_FOLDERS = ("checkpoint", "checkpoints", "ckpt", "models")
 _SANITISED = re.compile(r"^(-?inf|nan)$|^<(recursive|truncated) |<redacted>")
-_YAML = "tag:yaml.org,2002:"
-_PYTHON = f"{_YAML}python/"
 
 
 def find_config(checkpoint: Checkpoint) -> Path | None:
@@ -64,37 +60,10 @@ def _read(checkpoint: Checkpoint, path: Path | None) -> tuple[Path, dict[str, An
             "Keep it in its run folder, with .hydra/config.yaml or params/agent.yaml, "
             "or put the run's config.yaml beside it."
         )
-    config = read_json(path) if path.suffix == ".json" else parse_yaml(_plain(read_bytes(path)), str(path))
+    config = read_json(path) if path.suffix == ".json" else read_tagged_yaml(path)
     if not isinstance(config, dict):
         raise UserError(f"{path} is not a config: it has no keys. Restore it from the training run.")
     return path, config
-
-
-def _plain(text: bytes) -> str | bytes:
-    """YAML in which Python's objects are the lists, mappings and names that they are written as."""
-    if b"python/" in text:
-        with suppress(yaml.YAMLError):  # `parse_yaml` explains it.
-            if root := yaml.compose(text, yaml.SafeLoader):
-                return str(yaml.serialize(_untagged(root, {})))
-    return text
-
-
-def _untagged(node: yaml.Node, done: dict[yaml.Node, yaml.Node]) -> yaml.Node:
-    if node in done:
-        return done[node]
-    done[node], tagged = node, node.tag.startswith(_PYTHON)
-    if node.tag == f"{_PYTHON}object/apply:collections.OrderedDict" and isinstance(node, yaml.SequenceNode):
-        pairs = [tuple(pair.value) for argument in node.value for pair in argument.value]
-        done[node] = _untagged(yaml.MappingNode(f"{_YAML}map", pairs), done)
-    elif isinstance(node, yaml.MappingNode):
-        node.tag = f"{_YAML}map" if tagged else node.tag
-        node.value = [(_untagged(key, done), _untagged(value, done)) for key, value in node.value]
-    elif isinstance(node, yaml.SequenceNode):
-        node.tag = f"{_YAML}seq" if tagged else node.tag
-        node.value = [_untagged(item, done) for item in node.value]
-    elif tagged:
-        node.tag, node.value = f"{_YAML}str", node.value or node.tag.rpartition(":")[2]
-    return done[node]
 
 
 def _unsanitised(path: Path, config: dict[str, Any]) -> dict[str, Any]:

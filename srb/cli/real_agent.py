@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from srb.cli import collect, gen, teleop, train, validation
+from srb.cli import collect, gen, import_policy, teleop, train, validation
 from srb.cli import options as o
 from srb.cli.descriptions import describe_checkup, describe_run
 from srb.cli.output import errors_as, report
@@ -16,6 +16,7 @@ from srb.settings.errors import Exit
 app = o.group("Run on a robot, or on its twin.")
 app.command()(gen.gen)
 app.command("sim2real_gen", hidden=True)(gen.gen)
+app.command("import")(import_policy.import_policy)
 
 
 @app.command("eval", help="Run a policy.")
@@ -78,13 +79,19 @@ app.add_typer(validation.app)
 @app.command(epilog=o.TWIN_KEYS)
 def twin(
     overrides: o.Overrides = None,
-    env: o.Env = "waypoint_navigation",
+    env: Annotated[
+        str | None,
+        Option(
+            "--env", "--task", "-e", metavar="ID", help="An env or an imported module; by default, the rover."
+        ),
+    ] = None,
+    robot: Annotated[str | None, Option(metavar="NAME", help="A legged robot: go2 or g1.")] = None,
     profile: o.Profile = None,
     domain: Annotated[int | None, Option(min=0, max=232, metavar="N", help="By default, a free one.")] = None,
     duration: Annotated[float | None, Option(metavar="SECONDS", help="End after this long.")] = None,
     transport: o.Transport = "auto",
 ) -> None:
-    """Serve a simulated rover on ROS 2, on loopback."""
+    """Serve a simulated robot on ROS 2, on loopback."""
     from srb.workflows.twin import serve_twin
 
     def announce(network: dict[str, str], topics: Sequence[str]) -> None:
@@ -96,6 +103,7 @@ def twin(
             env,
             overrides or (),
             announce,
+            robot=robot,
             profile=profile,
             transport=transport,
             domain=domain,

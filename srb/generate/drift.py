@@ -11,6 +11,8 @@ _MEANINGS = {
     "ACTIONS": ("action", _NO_FIT),
     "BARE": ("observation as a plain array", _NO_FIT),
     "NESTED": ("observation as a nested dictionary", _NO_FIT),
+    "HISTORY_LAYOUT": ("history layout", _NO_FIT),
+    "HISTORY_FILL": ("history fill", _NO_FIT),
     "FACTS": ("fact", _NO_FIT),
     "MEASUREMENTS": ("measurement", _RESULTS),
     "EPISODE_LENGTH_S": ("episode length", _RESULTS),

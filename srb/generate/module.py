@@ -3,10 +3,12 @@
 import json
 import textwrap
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from srb.generate.description import Description
 from srb.runtime.modules import CONSTANTS, MODULE_FORMAT
+from srb.settings.files import read_bytes
 from srb.settings.shipped import render
 
 _WIDTH = 110
@@ -28,6 +30,11 @@ def module_constants(env: Description, overrides: Sequence[str], hardware: Seque
 
 def render_module(constants: Mapping[str, Any]) -> str:
     return render("module.py.j2", {"python": python_literal}, constants=constants)
+
+
+def read_generated(path: Path) -> str:
+    """A checkout that Git gave CRLF has not drifted."""
+    return read_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def python_literal(value: Any, column: int = 0, indent: str = "") -> str:

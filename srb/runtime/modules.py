@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 FOLDER = "srb_real"
 DECLARATIONS = "declarations"
 MODULE_FORMAT = 1
+IMPORTED_FROM = "IMPORTED_FROM"
 CONSTANTS = {field: field.upper() for field in Contract.model_fields} | {"period_s": "ACTION_RATE"}
 """The name under which a module states each field of the contract."""
 
@@ -90,6 +91,11 @@ def read_module(path: Path) -> Module:
         raise UserError(f"{error} Write it again with `srb real_agent gen --env {path.stem}`.") from None
     gaps = constants["GAPS"]
     lines = "".join(f"\n  {gap}" for gap in (gaps if isinstance(gaps, list) else [gaps]))
+    if IMPORTED_FROM in constants:
+        raise UserError(
+            f"{path} cannot run, since its policy's files do not say:{lines}\nRun `srb real_agent import` "
+            f"again, with these as key=value words or declared in {declaration_path(path.stem)}."
+        )
     raise UserError(
         f"{path} cannot run, since its env does not say:{lines}\nDeclare these in "
         f"{declaration_path(path.stem)}, and run `srb real_agent gen --env {path.stem}`, which prints a form."

@@ -7,18 +7,21 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any, Literal
 
+from srb.contract import Contract
 from srb.generate.coverage import unserved
 from srb.generate.declaration import declaration_text, declared_tasks, read_declaration, write_declaration
 from srb.generate.drift import explain_drift
-from srb.generate.module import module_constants, render_module
+from srb.generate.module import module_constants, read_generated, render_module
 from srb.generate.sources import Source, describe, find_source, known_tasks
 from srb.hardware.own_adapters import is_file
 from srb.hardware.registry import adapter_class
-from srb.runtime.modules import FOLDER, declaration_path, modules_in, read_constants
+from srb.importing.record import imported_tasks, is_imported, record_path
+from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, modules_in, read_constants, task_name
 from srb.settings.errors import UserError
-from srb.settings.files import read_bytes, write_text
+from srb.settings.files import write_text
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import SIM_ENVS
+from srb.workflows.imported_module import artifact_path, imported_constants, regenerate
 
 State = Literal["wrote", "unchanged", "up to date", "out of date", "missing", "orphan", "failed"]
 
@@ -48,6 +51,13 @@ def gen(
     profile: str | Path | None = None,
 ) -> Generated:
     """Write `./srb_real/<id>.py`; with `check`, only compare. What is not given is kept from the file."""
+    if is_imported(task := task_name(env_id)):
+        return _generate_imported(task, overrides, hardware, check, profile)
+    if IMPORTED_FROM in _stated(_module_path(task)):
+        raise UserError(
+            f"{_module_path(task)} was imported, and {record_path(task)} is missing. "
+            "Commit that too, or import the policy again."
+        )
     source = find_source(env_id, sim_python)
     module = _generate(source, overrides, hardware, check, profile)
     if directions := not check and source.directions:
@@ -71,15 +81,17 @@ def gen_all(
 ) -> Iterator[Generated]:
     """Each of the project's modules, past any that fails; without `check`, also our own and declared envs."""
     present, known = modules_in(Path()), known_tasks()
-    for task in sorted(present if check else {*present, *SIM_ENVS, *declared_tasks()}):
-        if task not in known:
+    imported = {*imported_tasks(), *(task for task in present if IMPORTED_FROM in _stated(present[task]))}
+    for task in sorted({*present, *imported, *(() if check else (*SIM_ENVS, *declared_tasks()))}):
+        if task not in known | imported:
             remedy = (
                 f"No known env has this name. Remove the file, or declare it in {declaration_path(task)}."
             )
             yield Generated(present[task], "orphan", notes=[remedy])
             continue
         try:
-            python = sim_python if "sim_python" in (read_declaration(task) or {}) else None
+            declaration = None if task in imported else read_declaration(task)
+            python = sim_python if "sim_python" in (declaration or {}) else None
             yield gen(task, overrides, hardware, check=check, sim_python=python, profile=profile)
         except (UserError, OSError) as error:
             yield Generated(_module_path(task), "failed", notes=[str(error)])
@@ -118,9 +130,7 @@ def _generate(
     profile: str | Path | None,
 ) -> Generated:
     path = _module_path(source.task)
-    existed, stated = path.exists(), {}
-    with suppress(UserError):  # A damaged file is drift like any other.
-        stated = read_constants(path)
+    existed, stated = path.exists(), _stated(path)
     kept_overrides, kept_hardware = (
         _words(stated.get(name)) if existed else () for name in ("OVERRIDES", "HARDWARE")
     )
@@ -134,25 +144,57 @@ def _generate(
     words = [by_key[key] for key in sorted(by_key)]
     env, notes = describe(source, parse_overrides(words, ("env",))["env"])
     names = list(dict.fromkeys(hardware or kept_hardware or env.default_hardware))
-    constants = module_constants(env, words, names)
-    text = render_module(constants)
-    # A checkout that Git gave CRLF has not drifted.
-    before = read_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n") if existed else ""
+    form = {key: env.form[key] for key in env.form if key not in (source.declaration or {})}
+    module = _bring_up_to_date(path, module_constants(env, words, names), env.contract, check, profile)
+    return replace(module, form="" if check else declaration_text(form), notes=notes)
+
+
+def _generate_imported(
+    task: str, overrides: Sequence[str], hardware: Sequence[str], check: bool, profile: str | Path | None
+) -> Generated:
+    now = regenerate(task, overrides, hardware)
+    constants, contract = imported_constants(now.record, now.settled), now.settled.contract
+    module = _bring_up_to_date(_module_path(task), constants, contract, check, profile)
+    if now.has_changed and not check:
+        write_text(record_path(task), now.record.text)
+    elif now.has_changed and module.state == "up to date":
+        module = replace(
+            module, state="out of date", changes=[f"{record_path(task)} differs from its source"]
+        )
+    if now.stale_artifact:
+        module.notes.append(
+            f"{artifact_path(task)} was imported with another contract: {now.stale_artifact[0]}. "
+            "Run `srb real_agent import` again, with --force."
+        )
+        module = replace(module, state="failed") if module.state == "up to date" else module
+    return replace(module, form="" if check else declaration_text(now.settled.gaps.form))
+
+
+def _bring_up_to_date(
+    path: Path, constants: dict[str, Any], contract: Contract | None, check: bool, profile: str | Path | None
+) -> Generated:
+    existed, text, gaps = path.exists(), render_module(constants), constants["GAPS"]
+    before = read_generated(path) if existed else ""
     diff = "".join(
         unified_diff(before.splitlines(True), text.splitlines(True), str(path), f"{path} (generated)")
     )
-    changes = explain_drift(stated, constants) if existed and diff else []
+    changes = explain_drift(_stated(path), constants) if existed and diff else []
     if check:
-        for name in names:
+        for name in constants["HARDWARE"]:
             if not is_file(name):  # Loading one would run a file that the module chose.
                 adapter_class(name)
         state: State = "missing" if not existed else "out of date" if diff else "up to date"
-        return Generated(path, state, diff, changes, env.gaps, notes=notes)
-    problems = unserved(env.contract, names, profile)
+        return Generated(path, state, diff, changes, gaps)
+    problems = unserved(contract, list(constants["HARDWARE"]), profile) if contract else []
     if diff:
         write_text(path, text)
-    form = declaration_text({key: env.form[key] for key in env.form if key not in (source.declaration or {})})
-    return Generated(path, "wrote" if diff else "unchanged", diff, changes, env.gaps, form, problems, notes)
+    return Generated(path, "wrote" if diff else "unchanged", diff, changes, gaps, unserved=problems)
+
+
+def _stated(path: Path) -> dict[str, Any]:
+    with suppress(UserError):  # A damaged file is drift like any other.
+        return read_constants(path)
+    return {}
 
 
 def _words(stated: Any) -> tuple[str, ...] | None:

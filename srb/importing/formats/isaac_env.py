@@ -1,0 +1,211 @@
+"""An Isaac Lab run's env.yaml. It lacks the simulator's joint order, and a direct env's terms."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from srb.importing.draft import Data
+from srb.importing.files import Files, Foreign, Real, Whole
+from srb.importing.formats.isaac_parts import (
+    HISTORY,
+    POSITION_ACTION,
+    Command,
+    Params,
+    Patterns,
+    command_ranges,
+    last_name,
+    not_positions,
+)
+from srb.importing.gaps import HISTORY_QUESTIONS
+from srb.importing.joints import OTHERS
+from srb.settings.errors import UserError
+from srb.settings.model import parse
+
+TITLE = "Isaac Lab's env.yaml"
+_ByJoint = dict[str, Real] | Real | None
+_DIRECT_SCALES = {
+    "base_lin_vel": r"lin_vel|linear",
+    "base_ang_vel": r"ang_vel|angular",
+    "joint_pos_rel": r"(joint|dof)_pos",
+    "joint_vel": r"(joint|dof)_vel",
+}
+
+
+class _Actuator(Foreign):
+    joint_names_expr: Patterns
+    stiffness: _ByJoint = None
+    damping: _ByJoint = None
+
+
+class _Start(Foreign):
+    joint_pos: dict[str, Real] = Field(default_factory=dict)
+
+
+class _Robot(Foreign):
+    init_state: _Start
+    actuators: dict[str, _Actuator]
+
+
+class _Action(Foreign):
+    class_type: str
+    joint_names: Patterns = None
+    preserve_order: bool = False
+    scale: _ByJoint = 1.0
+    offset: _ByJoint = 0.0
+    use_default_offset: bool = True
+    clip: dict[str, tuple[Real, Real]] | None = None
+
+
+class _Term(Foreign):
+    func: str
+    params: Params = Field(default_factory=Params)
+    modifiers: list[Any] | None = None
+    scale: list[Real] | Real | None = None
+    clip: tuple[Real, Real] | None = None
+    history_length: Whole | None = None
+
+
+class _Group(Foreign):
+    """Its other keys are the terms."""
+
+    history_length: Whole | None = None
+    flatten_history_dim: bool = True
+
+
+class _Sim(Foreign):
+    dt: Real
+
+
+class _Env(Foreign):
+    sim: _Sim
+    decimation: Whole
+    scene: dict[str, Any] = Field(default_factory=dict)
+    actions: dict[str, _Action | None] | None = None
+    observations: dict[str, _Group | None] | None = None
+    commands: dict[str, Command | None] | None = None
+
+
+class _Agent(Foreign):
+    clip_actions: Real | None = None
+
+
+def recognises(data: dict[str, Any]) -> bool:
+    return "decimation" in data and isinstance(sim := data.get("sim"), dict) and "dt" in sim
+
+
+def read(data: dict[str, Any], files: Files) -> Data:
+    env = files.parse(_Env, data)
+    said = surroundings(data, files.main, files)
+    return said | (_managed(env, files) if env.observations else _direct(env, files))
+
+
+def surroundings(data: Any, path: Path, files: Files) -> Data:
+    """All but the observation and the action."""
+    env = parse(_Env, data, str(path))
+    parts = {**(env.model_extra or {}), **env.scene}
+    robots = {name: part for name, part in parts.items() if isinstance(part, dict) and part.get("actuators")}
+    if not robots or (len(robots) > 1 and "robot" not in robots):
+        raise UserError(f"{path} has no one robot with actuators: it has {', '.join(robots) or 'none'}.")
+    name = "robot" if "robot" in robots else next(iter(robots))
+    robot = parse(_Robot, robots[name], str(path), name)
+    agent = files.beside("agent.yaml")
+    most = parse(_Agent, files.read(agent), str(agent)).clip_actions if agent else None
+    return {
+        "period_s": round(env.sim.dt * env.decimation, 9),
+        "default_pose": {OTHERS: 0.0, **robot.init_state.joint_pos},
+        "stiffness": dict(_gains(robot, "stiffness")) or None,
+        "damping": dict(_gains(robot, "damping")) or None,
+        "action_clip": most and (-most, most),
+        "command_ranges": command_ranges(env.commands),
+    }
+
+
+def _gains(robot: _Robot, key: str) -> Iterator[tuple[str, float]]:
+    """An actuator's patterns count only among its own joints. A learnt actuator has no gains."""
+    for actuator in robot.actuators.values():
+        given, own = getattr(actuator, key), actuator.joint_names_expr or []
+        for pattern, gain in given.items() if isinstance(given, dict) else [(".*", given)]:
+            if gain is not None and pattern == ".*":
+                yield from ((one, gain) for one in own)
+            elif gain is not None:
+                yield f"(?=(?:{'|'.join(own)})$)(?:{pattern})", gain
+
+
+def _managed(env: _Env, files: Files) -> Data:
+    actions = [action for action in (env.actions or {}).values() if action]
+    if (kinds := [last_name(action.class_type) for action in actions]) != [POSITION_ACTION]:
+        raise not_positions(files, kinds)
+    group = (env.observations or {}).get("policy")
+    if not group:
+        raise UserError(f"{files.main} has no observation group 'policy'.")
+    given = {name: part for name, part in (group.model_extra or {}).items() if isinstance(part, dict)}
+    terms = {name: _term(name, part, group, env, files) for name, part in given.items()}
+    (action,) = actions
+    by_joint = {key: getattr(action, key) for key in ("scale", "offset")}
+    scale, offset = (
+        {OTHERS: usual, **value} if isinstance(value, dict) else value
+        for value, usual in zip(by_joint.values(), (1.0, 0.0), strict=True)
+    )
+    return HISTORY | {
+        "joints": _stated_order(action, terms),
+        "action_joints": action.joint_names,
+        "preserve_order": action.preserve_order,
+        "action_scale": scale,
+        "action_offset": None if action.use_default_offset else offset,
+        "target_clip": action.clip,
+        "observations": list(terms),
+        "terms": terms,
+        "history_layout": "term" if group.flatten_history_dim else "frame",
+    }
+
+
+def _term(name: str, part: dict[str, Any], group: _Group, env: _Env, files: Files) -> Data:
+    term = files.parse(_Term, part, f"observations.policy.{name}")
+    kind, entity = last_name(term.func), term.params.asset_cfg
+    command = (env.commands or {}).get(term.params.command_name or "")
+    if kind == "generated_commands" and command and command.velocities:
+        kind = "velocity_commands"
+    history = term.history_length if group.history_length is None else group.history_length
+    said: Data = {"kind": f"{kind} with modifiers" if term.modifiers else kind, "scale": term.scale}
+    said |= {"clip": term.clip, "clip_first": True, "history": history or 1, "period_s": term.params.period}
+    if entity.joint_names:
+        said |= {"joints": entity.joint_names, "preserve_order": entity.preserve_order}
+    return said
+
+
+def _stated_order(action: _Action, terms: Data) -> list[str] | None:
+    """The simulator's order does not matter where every list names the same joints in an order of its own."""
+    names = action.joint_names or []
+    if not (action.preserve_order and names and all(re.fullmatch(r"\w+", name) for name in names)):
+        return None
+    of_joints = [term for term in terms.values() if term["kind"].startswith("joint_")]
+    return (
+        names if all(term.get("preserve_order") and term["joints"] == names for term in of_joints) else None
+    )
+
+
+def _direct(env: _Env, files: Files) -> Data:
+    """Its own keys mean what its code makes of them, so they go into the questions."""
+    own = {key: value for key, value in (env.model_extra or {}).items() if isinstance(value, int | float)}
+    own = {key: value for key, value in own.items() if value is not False and not re.search("rew|noise", key)}
+
+    def keys(pattern: str) -> dict[str, Any]:
+        return {key: value for key, value in own.items() if re.search(pattern, key)}
+
+    def ask(key: str, question: str, pattern: str) -> None:
+        if found := keys(pattern):
+            files.asks[key] = f"{question}; the file has {', '.join(f'{k}: {v}' for k, v in found.items())}"
+
+    terms = {}
+    for name, pattern in _DIRECT_SCALES.items():
+        if len(scales := keys(rf"({pattern}).*_scale$")) == 1:
+            terms[name] = {"scale": next(iter(scales.values()))}
+    ask("history", "how many samples of each term the policy sees", "history")
+    if "history" in files.asks:
+        files.asks |= HISTORY_QUESTIONS
+    ask("action_clip", "the action's [lowest, highest], or none", "clip.*action|action.*clip")
+    ask("action_blend", "the new action's share in each command, or 1", "filter|smooth")
+    return {"action_scale": own.get("action_scale"), "terms": terms}
