@@ -10,6 +10,10 @@ from srb.transport.definitions import define, typestore
 from srb.transport.seam import Topic
 from srb.transport.tf_message import TF_MESSAGE
 
+_BASIC_TYPES: dict[str, Any] = {"string": str, "bool": bool, "char": types.uint8}
+# Unitree's own IDL has octets, and its Cyclone DDS 0.10 crashes on a peer whose type has 8-bit integers.
+_UNITREE_TYPES = _BASIC_TYPES | dict.fromkeys(("uint8", "int8"), types.byte)
+
 
 def dds_topic(participant: Any, topic: Topic) -> Any:
     define(topic.definitions)
@@ -40,15 +44,15 @@ def tf_struct() -> Any:
 
 @cache
 def standard_struct(ros_type: str) -> Any:
-    return _struct(
-        ros_type, **{field: _idl_type(*kind) for field, kind in typestore().fielddefs[ros_type][1]}
-    )
+    basic = _UNITREE_TYPES if ros_type.startswith("unitree_") else _BASIC_TYPES
+    fields = typestore().fielddefs[ros_type][1]
+    return _struct(ros_type, **{field: _idl_type(*kind, basic) for field, kind in fields})
 
 
-def _idl_type(node: Any, detail: Any) -> Any:
+def _idl_type(node: Any, detail: Any, basic: dict[str, Any]) -> Any:
     if node.name == "NAME":
         return standard_struct(detail)
     if node.name == "BASE":
-        return {"string": str, "bool": bool, "char": types.uint8}.get(detail[0]) or getattr(types, detail[0])
-    element, size = _idl_type(*detail[0]), detail[1]
+        return basic.get(detail[0]) or getattr(types, detail[0])
+    element, size = _idl_type(*detail[0], basic), detail[1]
     return types.array[element, size] if node.name == "ARRAY" else types.sequence[element]
