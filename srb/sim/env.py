@@ -46,6 +46,8 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
     takes_tracks: ClassVar[bool] = False
     """Whether `reset(options={"track": ...})` sets the scene of a recorded episode."""
     poses: dict[str, Pose]
+    joints: Sequence[float] = ()
+    """A legged robot's angles, in the order of its motors."""
     _scorer: Scorer
 
     def __init__(self, **settings: Any) -> None:
@@ -63,6 +65,11 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
     @property
     def time_s(self) -> float:
         return self._steps * self.contract.period_s
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        """For the replay."""
+        return {"poses": self.poses, "joints": self.joints} if self.joints else {"poses": self.poses}
 
     def _shape(self, action: Any) -> list[float]:
         """Returns the clipped action, and leaves its command in `command`."""

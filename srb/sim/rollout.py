@@ -52,7 +52,7 @@ def simulate(
             number, length_s = start.ep, start.length_s
             observation, arrays = env.inputs.split(env.reset(seed=start.seed, options=start.options)[0])
             source.reset()
-            run_log.event("episode_start", ep=number, obs=observation, poses=env.poses)
+            run_log.event("episode_start", ep=number, obs=observation, **env.shown)
             step = 0
             while not step or env.time_s < length_s - EPSILON_S:
                 action = source.act(observation, arrays)
@@ -68,7 +68,7 @@ def simulate(
                     "wanted": env.command,
                     "sent": env.command,
                 }
-                record |= {"t": env.time_s, "obs": observation, "rew": reward, "poses": env.poses}
+                record |= {"t": env.time_s, "obs": observation, "rew": reward, **env.shown}
                 run_log.step(record, time.monotonic())
                 step += 1
             result = {

@@ -1,16 +1,27 @@
 """The twin: a task's world as a robot on the wire."""
 
+import logging
 import time
 from pkgutil import resolve_name
 
 import numpy as np
 
+from srb.contract import Contract
 from srb.hardware.profile import Profile
+from srb.hardware.simulated_time import encode_clock
 from srb.safety.preflight import TWIN_TOPIC
-from srb.settings.errors import require, unknown
-from srb.sim.wire import TwinSettings, Wire, World
+from srb.settings.errors import UserError, require, unknown
+from srb.sim.real_time_probe import why_not_real_time
+from srb.sim.wire import LEGGED_SETTINGS, WHEELED_SETTINGS, TwinSettings, Wire, World
+from srb.tasks.legged import legged_facts
+from srb.tasks.legged_bodies import legged_body
+from srb.tasks.legged_robots import legged_robot
+from srb.transport import unitree
 from srb.transport.bus import Bus
+from srb.transport.memory import MemoryBus
 from srb.transport.messages import encode_bool
+
+log = logging.getLogger(__name__)
 
 TICK_S = 0.01
 _WORLDS = {
@@ -20,12 +31,65 @@ _WORLDS = {
     "excavation": "excavation:ExcavationWorld",
     **{f"terrain_landscaping{kind}": "landscaping:LandscapingWorld" for kind in ("", "_crater", "_mound")},
 }
+_LEGGED = "legged/"  # No module's name has a slash.
+
+
+def legged_twin(robot: str) -> str:
+    """What stands for the task, since all of a legged robot's policies share its twin."""
+    return _LEGGED + legged_robot(robot).name
+
+
+def twin_of(task: str, contract: Contract) -> str:
+    facts = legged_facts(contract)
+    return legged_twin(facts.robot) if facts else task
+
+
+def is_legged(task: str) -> bool:
+    return task.startswith(_LEGGED)
+
+
+def has_twin(task: str) -> bool:
+    return is_legged(task) or task in _WORLDS
 
 
 def require_twin(task: str) -> None:
-    if task not in _WORLDS:
+    if not has_twin(task):
         raise unknown("twin for the task", task, _WORLDS)
     require("mujoco", "sim", "Simulation")
+    if is_legged(task):
+        legged_body(task.removeprefix(_LEGGED))
+
+
+def settled(task: str, settings: TwinSettings) -> TwinSettings:
+    """With the clock chosen. Refuses a setting that would do nothing in this twin."""
+    require_twin(task)
+    changed = settings.model_dump(exclude_defaults=True).keys()
+    if idle := sorted(changed & (WHEELED_SETTINGS if is_legged(task) else LEGGED_SETTINGS)):
+        kind = "not for a legged robot's twin" if is_legged(task) else "only for a legged robot's twin"
+        raise UserError(f"twin.{idle[0]} is {kind}. Leave it out.")
+    if not is_legged(task):
+        if settings.clock == "simulated":
+            raise UserError("twin.clock=simulated is only for a legged robot's twin. Leave it out.")
+        return settings
+    if settings.clock != "auto":
+        return settings
+    if reason := _try_real_time(task):
+        log.warning(
+            "Warning: this machine cannot keep real time (%s), so the twin publishes /clock. "
+            "The run gives no evidence about timing. twin.clock=wall insists on real time.",
+            reason,
+        )
+    return settings.model_copy(update={"clock": "simulated" if reason else "wall"})
+
+
+def _try_real_time(task: str) -> str | None:
+    twin = Twin(MemoryBus(), TwinSettings(), Profile(), task)
+
+    def tick() -> None:
+        twin.tick()
+        twin.publish()
+
+    return why_not_real_time(tick, twin.wire.tick_s)
 
 
 class Twin:
@@ -35,13 +99,18 @@ class Twin:
         settings: TwinSettings,
         profile: Profile,
         task: str = "waypoint_navigation",
-        tick_s: float = TICK_S,
+        tick_s: float | None = None,
     ) -> None:
         require_twin(task)
         self._marker = bus.writer(TWIN_TOPIC)  # First, so that whoever finds the robot has found this too.
         self._marker.write(encode_bool(True))
-        self.wire = Wire(bus, settings, profile, tick_s)
-        self.world: World = resolve_name(f"srb.sim.worlds.{_WORLDS[task]}")(self.wire, task)
+        world, usual_s = (
+            ("legged:LeggedWorld", unitree.PERIOD_S) if is_legged(task) else (_WORLDS[task], TICK_S)
+        )
+        self.wire = Wire(bus, settings, profile, tick_s or usual_s)
+        self.keeps_own_time = settings.clock == "simulated"
+        self.world: World = resolve_name(f"srb.sim.worlds.{world}")(self.wire, task)
+        self._clock = self.world.open_clock() if self.keeps_own_time else None
         self._silent_until_s = -1.0
         self.stage(settings.seed)
 
@@ -59,5 +128,11 @@ class Twin:
         wire.time_s += wire.tick_s
 
     def publish(self, stamp: float | None = None) -> None:
-        if self.wire.time_s > self._silent_until_s:
-            self.world.publish(stamp or time.time())
+        """In its own time, it returns once the robot's controller has answered."""
+        time_s, speaks = round(self.wire.time_s, 6), self.wire.time_s > self._silent_until_s
+        if speaks:
+            self.world.publish(time_s if self._clock else stamp or time.time())
+        if self._clock:
+            self._clock.write(encode_clock(time_s))
+            if speaks:
+                self.world.await_answer()

@@ -1,4 +1,4 @@
-"""Runs the twin in real time: in this process, or in a child that a rehearsal steers."""
+"""Runs the twin, no faster than real time: in this process, or in a child that a rehearsal steers."""
 
 import os
 import pickle
@@ -13,7 +13,7 @@ from srb.hardware.profile import Profile
 from srb.runtime.pacer import Pacer
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
-from srb.sim.twin import TICK_S, Twin
+from srb.sim.twin import Twin
 from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
 
@@ -21,13 +21,13 @@ _MOST_CATCH_UP_TICKS = 50
 
 
 def ticks(twin: Twin) -> Iterator[None]:
-    """Yields after each publication. Physics makes up for missed ticks, so the rover keeps its true speed."""
-    pacer = Pacer(TICK_S)
+    """Yields after each publication. Physics makes up for missed ticks, so the robot keeps its true speed."""
+    pacer, most = Pacer(twin.wire.tick_s), 1 if twin.keeps_own_time else _MOST_CATCH_UP_TICKS
     pacer.start()
     while True:
         before = pacer.tick
         pacer.wait()
-        for _ in range(min(pacer.tick - before, _MOST_CATCH_UP_TICKS)):
+        for _ in range(min(pacer.tick - before, most)):
             twin.tick()
         twin.publish()
         yield

@@ -6,21 +6,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from srb.contract.geometry import Pose, compose, planar
 from srb.hardware.profile import Profile
 from srb.hardware.registry import adapter_settings
+from srb.settings.errors import suggestion
 from srb.settings.model import NonNegative, Positive, Settings
 from srb.transport.bus import Bus
 from srb.transport.codec import decode
 from srb.transport.messages import TWIST_STAMPED, decode_twist
-from srb.transport.seam import Topic, Writer
+from srb.transport.seam import Reader, Topic, Writer
 from srb.transport.tf_message import TF_MESSAGE, encode_tf
+from srb.transport.unitree_remote import BUTTONS
 
+GROUND_TRUTH_TOPIC = "/srb/ground_truth"
+WHEELED_SETTINGS = {"slip", "wheel_radius_m", "command_timeout_s", "missions"}
+LEGGED_SETTINGS = {"sticks", "hot_motor_c", "battery_percent", "frozen_tick", "buttons", "faults_after_s"}
+_Stick = Annotated[float, Field(strict=True, ge=-1, le=1)]
 _WAITS_AFTER_S = 0.5
 
 
@@ -37,6 +43,22 @@ class TwinSettings(Settings):
     command_timeout_s: NonNegative = 0.5  # As the Leo's firmware has it, where 0 turns it off too.
     missions: tuple[str, ...] = ()
     """Manifests for terrain_landscaping. A seed takes the one at its remainder."""
+    clock: Literal["auto", "wall", "simulated"] = "auto"
+    sticks: tuple[_Stick, _Stick, _Stick] = (0.0, 0.0, 0.0)
+    """The remote's: forward, leftward and turning left."""
+    hot_motor_c: Annotated[int, Field(strict=True, ge=0, le=127)] | None = None
+    battery_percent: Annotated[int, Field(strict=True, ge=0, le=100)] | None = None
+    frozen_tick: Annotated[bool, Field(strict=True)] = False
+    buttons: tuple[str, ...] = ()
+    faults_after_s: NonNegative | None = None
+    """The four above set in this long after a policy first drives; by default, from the start."""
+
+    @field_validator("buttons")
+    @classmethod
+    def _are_on_the_remote(cls, buttons: tuple[str, ...]) -> tuple[str, ...]:
+        for name in set(buttons) - BUTTONS.keys():
+            raise ValueError(f"the remote has no '{name}'. {suggestion(name, BUTTONS)}".removesuffix("."))
+        return buttons
 
 
 class Commands:
@@ -74,6 +96,8 @@ class Wire:
         self.time_s = 0.0
         self.topics: list[str] = []
         self._commands: list[Commands] = []
+
+    def open_frames(self) -> None:
         self._tf_settings = self.settings_of("ros_tf")
         self._tf = self.writer(Topic(self._tf_settings.topic, TF_MESSAGE, depth=100))
 
@@ -113,6 +137,10 @@ class Wire:
             topic, lambda data: decode(data, topic.type).data.reshape(size).tolist(), timeout_s
         )
 
+    def reader(self, topic: Topic) -> Reader:
+        self.topics.append(topic.name)
+        return self.bus.reader(topic)
+
     def writer(self, topic: Topic) -> Writer:
         self.topics.append(topic.name)
         return self.bus.writer(topic)
@@ -139,8 +167,12 @@ class Wire:
 class World:
     """Opens its topics when it is made."""
 
+    HAS_FRAMES: ClassVar[bool] = True
+
     def __init__(self, wire: Wire, task: str) -> None:
         self.wire = wire
+        if self.HAS_FRAMES:
+            wire.open_frames()
 
     def stage(self, seed: int) -> None:
         """Set the scene, drawing from `wire.rng`."""
@@ -150,4 +182,12 @@ class World:
         raise NotImplementedError
 
     def publish(self, stamp: float) -> None:
+        raise NotImplementedError
+
+    def open_clock(self) -> Writer:
+        """This and the next are for a world that can run in simulated time."""
+        raise NotImplementedError
+
+    def await_answer(self) -> None:
+        """Give the robot's controller the time that it needs for what was published."""
         raise NotImplementedError

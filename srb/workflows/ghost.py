@@ -2,17 +2,25 @@
 
 import shutil
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from srb.checkpoints.loader import load_model
+from srb.contract import Contract
 from srb.contract.geometry import IDENTITY
-from srb.recording.run_log import LOG_NAME, free_bytes
+from srb.recording.run_log import LOG_NAME, Record, free_bytes, read_log
 from srb.recording.tally import Tally
 from srb.recording.tracks import read_tracks
 from srb.reports.publish import GHOST_NAME, kept_ghost
 from srb.settings.errors import UserError
 from srb.settings.files import locked, replacing
+from srb.tasks.legged import legged_facts
+
+if TYPE_CHECKING:
+    from srb.sim.env import SimEnv
+    from srb.sim.rollout import Start
 
 REPORT_STEPS = 30_000
 """Every run gets a ghost of up to this many steps, which takes a few seconds."""
@@ -37,22 +45,13 @@ def simulate_ghost(
     most_steps: int | None = None,
 ) -> bool:
     """False, with nothing written, where the simulator cannot be given the run's starts."""
-    from srb.sim.registry import SIM_ENVS
-    from srb.sim.rollout import Start, simulate
+    from srb.sim.rollout import simulate
 
-    header, kind = tally.header, SIM_ENVS.get(tally.header["task"])
-    if not (kind and "env_settings" in header and (kind.takes_tracks or "twin" in header)):
+    header = tally.header
+    is_legged = "contract" in header and legged_facts(Contract.model_validate(header["contract"]))
+    if not (staged := (_legged_starts if is_legged else _starts)(folder, header, most_steps)):
         return False
-    settings, twin = header["env_settings"] | kind.undisturbed, header.get("twin", {})
-    starts = [
-        Start(ep, float(track.t[-1]), twin.get("seed", 0) + ep, {"track": track})
-        for ep, track in read_tracks(folder, most_steps).items()
-        # With the robot at the root of its frames, its start is not known.
-        if track.has_poses and (track.columns["robot"] != IDENTITY).any()
-    ]
-    if not starts:
-        return False
-    env = kind(**settings | ({"missions": twin["missions"]} if twin.get("missions") else {}))
+    env, starts = staged
     last_used = (tally.resumptions[-1] if tally.resumptions else header["spec"])["checkpoint"]
     model = load_model(checkpoint or last_used, env.task, env.contract, algo=header["spec"]["algo"])
     if model.sha256 != header["policy_sha256"]:
@@ -62,3 +61,46 @@ def simulate_ghost(
         env, model.source, starts, target, session_id=header["session_id"], of_steps=tally.steps, whole=whole
     )
     return True
+
+
+def _starts(folder: Path, header: Record, most_steps: int | None) -> "tuple[SimEnv, list[Start]] | None":
+    from srb.sim.registry import SIM_ENVS
+    from srb.sim.rollout import Start
+
+    kind = SIM_ENVS.get(header["task"])
+    if not (kind and "env_settings" in header and (kind.takes_tracks or "twin" in header)):
+        return None
+    settings, twin = header["env_settings"] | kind.undisturbed, header.get("twin", {})
+    starts = [
+        Start(ep, float(track.t[-1]), twin.get("seed", 0) + ep, {"track": track})
+        for ep, track in read_tracks(folder, most_steps).items()
+        # With the robot at the root of its frames, its start is not known.
+        if track.has_poses and (track.columns["robot"] != IDENTITY).any()
+    ]
+    if not starts:
+        return None
+    return kind(**settings | ({"missions": twin["missions"]} if twin.get("missions") else {})), starts
+
+
+def _legged_starts(
+    folder: Path, header: Record, most_steps: int | None
+) -> "tuple[SimEnv, list[Start]] | None":
+    """A walker starts standing, and is given the commands that the run's policy saw."""
+    from srb.sim.legged_env import LeggedEnv, command_reader
+    from srb.sim.rollout import Start
+
+    contract, seed = Contract.model_validate(header["contract"]), header.get("twin", {}).get("seed", 0)
+    commands: dict[int, list[list[float]]] = {}
+    lengths_s: dict[int, float] = {}
+    command_in = command_reader(contract)
+    for record in islice((record for record in read_log(folder) if "obs" in record), most_steps):
+        if "event" in record:  # The last attempt at an episode counts.
+            commands[record["ep"]] = []
+        commands[record["ep"]].append(command_in(record["obs"]))
+        lengths_s[record["ep"]] = record.get("t", 0.0)
+    starts = [
+        Start(ep, length_s, seed + ep, {"commands": commands[ep]})
+        for ep, length_s in lengths_s.items()
+        if length_s
+    ]
+    return (LeggedEnv(header["task"], contract, max(lengths_s.values())), starts) if starts else None

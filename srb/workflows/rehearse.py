@@ -8,11 +8,11 @@ from typing import Any
 from srb.hardware.profile import PROFILE_GROUPS, Profile
 from srb.runtime.robot import Robot
 from srb.settings.model import parse
-from srb.settings.overrides import parse_overrides
+from srb.settings.overrides import merge, parse_overrides
 from srb.sim.registry import SIM_ENVS
-from srb.sim.twin import require_twin
+from srb.sim.twin import is_legged, settled, twin_of
 from srb.sim.twin_process import child_twin
-from srb.sim.wire import TwinSettings
+from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
 from srb.transport.isolation import isolated
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice
@@ -34,9 +34,12 @@ def rehearse(
     plan = plan_for("rehearsal", choice, options, settings, resume)
     before = plan.resumes.tally.header["twin"] if plan.resumes else {}
     faults = parse(TwinSettings, before | settings["twin"], "Overrides", "twin")
+    faults = settled(task := twin_of(plan.module.task, plan.module.contract), faults)
     profile = _for_the_twin(plan.setup.profile, faults)
-    require_twin(task := plan.module.task)
-    hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
+    if is_legged(task):
+        profile, hardware = _for_a_legged_twin(profile), plan.spec.hardware
+    else:
+        hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
     setup = replace(plan.setup, profile=profile, hardware=hardware)
     plan = replace(plan, setup=setup, spec=plan.spec.model_copy(update={"hardware": hardware}))
     Robot(plan.setup).close()  # Bad adapters or limits are refused before anything starts.
@@ -70,3 +73,13 @@ def _for_the_twin(profile: Profile, faults: TwinSettings) -> Profile:
     )
     changes = {"network_interface": None, "hardware": hardware, "safety": safety}
     return profile.model_copy(update=changes)
+
+
+def _for_a_legged_twin(profile: Profile) -> Profile:
+    """It measures its own speed, hangs from a gantry if it needs one, and has nobody at its remote."""
+    needs = {
+        "body_velocity": {"topic": GROUND_TRUTH_TOPIC},
+        "unitree": {"hung_from_gantry": True, "start_by_remote": False},
+    }
+    safety = profile.safety.model_copy(update={"robot_timeout_s": None})
+    return profile.model_copy(update={"hardware": merge(profile.hardware, needs), "safety": safety})

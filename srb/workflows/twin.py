@@ -6,12 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from srb.hardware.profile import load_profile
+from srb.runtime.modules import load_module, module_paths, task_name
 from srb.runtime.signals import interruptible
-from srb.settings.errors import require_positive
+from srb.settings.errors import UserError, require_positive
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import SIM_ENVS
-from srb.sim.twin import Twin, require_twin
+from srb.sim.twin import Twin, legged_twin, settled, twin_of
 from srb.sim.twin_process import ticks
 from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
@@ -21,10 +22,11 @@ log = logging.getLogger(__name__)
 
 
 def serve_twin(
-    env_id: str,
+    env_id: str | None,
     overrides: Sequence[str],
     on_ready: Callable[[dict[str, str], Sequence[str]], None],
     *,
+    robot: str | None = None,
     profile: str | Path | None = None,
     transport: str = "auto",
     domain: int | None = None,
@@ -33,14 +35,25 @@ def serve_twin(
     """`on_ready` gets the environment variables with which to join the twin, and its topics."""
     settings = parse_overrides(overrides, ("twin", "hardware"))
     faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
-    require_twin(task := env_id.rpartition("/")[2])
     require_positive("--duration", duration_s)
-    robot = load_profile(profile, settings)
+    task, described = _chosen(env_id, robot), load_profile(profile, settings)
+    faults = settled(task, faults)
     with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
-        twin = Twin(bus, faults, robot, task)
-        if hardware := SIM_ENVS[task].twin_hardware:
+        twin = Twin(bus, faults, described, task)
+        if task in SIM_ENVS and (hardware := SIM_ENVS[task].twin_hardware):
             log.info("This twin needs its own adapters: --hardware %s", " ".join(hardware))
         on_ready(network, twin.wire.topics)
         for _ in ticks(twin):
             if duration_s and twin.wire.time_s >= duration_s:
                 return
+
+
+def _chosen(env_id: str | None, robot: str | None) -> str:
+    if env_id is None:
+        return "waypoint_navigation" if robot is None else legged_twin(robot)
+    task = task_name(env_id)
+    if task in module_paths():
+        task = twin_of(task, load_module(task).contract)
+    if robot is not None and task != legged_twin(robot):
+        raise UserError(f"'{env_id}' is not a module for the {robot}. Give either --env or --robot.")
+    return task

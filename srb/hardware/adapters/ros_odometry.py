@@ -12,12 +12,28 @@ from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
 from srb.hardware.stream import Stream, StreamAdapter, Unusable, require_finite
 from srb.settings.errors import UserError
 from srb.settings.model import Positive, Settings
-from srb.transport.messages import aligned, both_orders, decode_stamp, is_little_endian, string_span
+from srb.transport.messages import (
+    LITTLE_ENDIAN,
+    aligned,
+    append_string,
+    both_orders,
+    decode_stamp,
+    encode_stamp,
+    is_little_endian,
+    pad,
+    string_span,
+)
 from srb.transport.seam import Topic
 from srb.transport.tf_message import encode_tf
 
 ODOMETRY = "nav_msgs/msg/Odometry"
 _NUMBERS = both_orders("7d288x6d288x")
+
+
+def encode_odometry(stamp: float, frames: tuple[str, str], pose: Pose, twist: Sequence[float]) -> bytes:
+    """`twist` is linear and then angular, in the second of `frames`."""
+    start = append_string(append_string(LITTLE_ENDIAN + encode_stamp(stamp), frames[0]), frames[1])
+    return pad(start, 8) + _NUMBERS[1].pack(*pose, *twist)
 
 
 class OdometrySettings(Settings):

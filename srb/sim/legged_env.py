@@ -1,0 +1,114 @@
+"""An imported legged policy's env: its twin and its adapters in one process, with no guard and no faults."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from srb.contract import Contract, spaces
+from srb.contract.shaping import clip_action
+from srb.hardware.adapters.velocity_command import CommandSettings, VelocityCommand
+from srb.hardware.profile import Profile
+from srb.hardware.registry import make_adapters
+from srb.hardware.rig import Rig
+from srb.settings.errors import UserError
+from srb.sim.env import SimEnv, SimSettings, Step
+from srb.sim.twin import Twin, twin_of
+from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
+from srb.sim.worlds.legged import LeggedWorld
+from srb.tasks import scorer_of
+from srb.tasks.legged import COMMAND, JOINT_TARGETS, legged_facts
+from srb.transport import unitree
+from srb.transport.memory import MemoryBus
+
+_HARDWARE = ("body_velocity", "unitree", "velocity_command")
+_SETTLING_S = 0.5
+
+
+def command_reader(contract: Contract) -> Callable[[Sequence[float]], list[float]]:
+    """Gives the newest velocity command that an observation holds, in m/s and rad/s."""
+    leaves = [leaf for leaf in contract.observations if not leaf.is_array]
+    if not (leaf := next((leaf for leaf in leaves if leaf.name == COMMAND), None)):
+        return lambda _: [0.0, 0.0, 0.0]
+    newest, start = leaf.ages.index(min(leaf.ages)), contract.observation_slices[COMMAND].start
+    if contract.history_layout == "frame":
+        start = (start + newest * contract.observation_size) // len(leaf.ages)
+    else:
+        start += newest * leaf.size
+    shaping = list(
+        enumerate(zip(leaf.each(leaf.scale or (1.0,)), leaf.each(leaf.offset or (0.0,)), strict=True), start)
+    )
+    return lambda seen: [scale and seen[index] / scale + offset for index, (scale, offset) in shaping]
+
+
+class LeggedEnv(SimEnv):
+    """It starts standing. `reset(options={"commands": ...})` gives the velocity for each observation."""
+
+    SETTINGS = SimSettings
+
+    def __init__(self, task: str, contract: Contract, episode_length_s: float) -> None:
+        facts, self._given = legged_facts(contract), contract
+        if not facts or [term.name for term in contract.actions] != [JOINT_TARGETS]:
+            raise UserError(f"{task} drives more than a legged robot's joints, so it cannot be simulated.")
+        super().__init__(robot=facts.robot, agent_rate=contract.period_s, episode_length_s=episode_length_s)
+        self.task = task  # type: ignore[misc]
+        bus, self._ticks = MemoryBus(), max(1, round(contract.period_s / unitree.PERIOD_S))
+        self._twin = Twin(
+            bus, TwinSettings(), Profile(), twin_of(task, contract), contract.period_s / self._ticks
+        )
+        assert isinstance(self._twin.world, LeggedWorld)
+        self._world = self._twin.world
+        self._world.factory.is_running = False
+        adapters = make_adapters(
+            _HARDWARE, {"body_velocity": {"topic": GROUND_TRUTH_TOPIC, "for_policy": True}}
+        )
+        self._steering = next(adapter for adapter in adapters if isinstance(adapter, VelocityCommand))
+        self._rig = Rig(contract, adapters, lambda: self._twin.wire.time_s)
+        self._rig.connect(bus)
+        self._codec = unitree.wire(facts.robot)
+        self._writer = bus.writer(self._codec.command_topic)
+        held = {name: joint.position for name, joint in facts.held_joints.items()}
+        self._start_pose = [(held | facts.start_pose)[name] for name in self._world.robot.joints]
+
+    def _make_contract(self, period_s: float) -> Contract:
+        return self._given
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[spaces.Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        rig, robot, self._steps = self._rig, self._world.robot, 0
+        self._commands: Sequence[Sequence[float]] = (options or {}).get("commands") or [(0.0, 0.0, 0.0)]
+        rig.end_episode()
+        self._world.set_down(self._start_pose)
+        self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
+        gains = (robot.stand_stiffness, robot.stand_damping)
+        self._advance(
+            self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE),
+            round(_SETTLING_S / self._twin.wire.tick_s),
+        )
+        rig.begin_episode()
+        self._shaper.reset(rig.rest())
+        arrays = rig.arrays()
+        self._scorer = scorer_of(self.task, self.contract)(self.contract, arrays)
+        return self.inputs.of(rig.observation(), arrays), {}
+
+    def step(self, action: Any) -> Step:
+        rig, (output,) = self._rig, self._rig.outputs
+        assert output.relay
+        rig.last_action, rig.last_raw_action = self._shape(action), np.ravel(action).tolist()
+        self._advance(output.encode(clip_action(self.command, output.relay.ranges)), self._ticks)
+        state, arrays = rig.observation(), rig.arrays()
+        reward = self._scorer.step(self.time_s, state, rig.last_action, arrays)
+        return self._result(self.inputs.of(state, arrays), reward)
+
+    def _advance(self, command: bytes, ticks: int) -> None:
+        twin, rig = self._twin, self._rig
+        self._writer.write(command)
+        for _ in range(ticks):
+            twin.tick()
+        twin.publish(twin.wire.time_s)
+        velocity = self._commands[min(self._steps, len(self._commands) - 1)]
+        self._steering.settings = CommandSettings.model_validate({"velocity": velocity})
+        rig.poll(twin.wire.time_s)
+        self.poses, self.joints = rig.poses(), rig.joints()

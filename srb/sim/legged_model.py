@@ -1,0 +1,94 @@
+"""MuJoCo models of the legged robots: the vendor's links and inertias, with plain shapes and no meshes.
+
+Armature, damping, friction and the contact options are those of Unitree's own simulator, unitree_mujoco.
+"""
+
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+import mujoco
+
+from srb.tasks.legged_bodies import Body, Box, Shape, legged_body
+from srb.tasks.legged_robots import LEGGED_ROBOTS
+
+IMU_SITE = "imu"
+FOOT_GROUP = 1
+_ARMATURE_KG_M2 = 0.01
+_FRICTION_N_M, _SMALL_MOTOR_FRICTION_N_M = 0.2, 0.1
+_SMALL_MOTOR_N_M = 5.0
+
+
+@dataclass(frozen=True)
+class _Figures:
+    joint_damping: float
+    imu_at: tuple[float, float, float]
+    foot_friction: tuple[float, float, float]
+    """Sliding, spinning and rolling."""
+    has_rubber_balls: bool
+    """Such feet resist spinning and rolling too, and must not creep."""
+
+
+_FIGURES = {
+    "go2": _Figures(0.1, (-0.02557, 0.0, 0.04232), (0.4, 0.02, 0.01), has_rubber_balls=True),
+    "g1": _Figures(0.05, (0.04525, 0.0, -0.08339), (1.0, 0.005, 0.0001), has_rubber_balls=False),
+}
+
+
+def robot_spec(robot: str, *, self_collision: bool = True) -> mujoco.MjSpec:
+    """The robot alone, on a free joint, with one actuator a motor in the motors' order.
+
+    An actuator gives `ctrl + biasprm[1] × angle + biasprm[2] × speed`, up to its motor's effort. So a PD law
+    is integrated implicitly, which the high damping gains of light joints need.
+    """
+    body, figures, motors = legged_body(robot), _FIGURES[robot], LEGGED_ROBOTS[robot]
+    spec = mujoco.MjSpec.from_string(_without_shapes(body))
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if figures.has_rubber_balls:
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100.0
+    base = spec.body(body.base)
+    base.add_freejoint()
+    base.add_site(name=IMU_SITE, pos=figures.imu_at)
+    for sensor in (mujoco.mjtSensor.mjSENS_GYRO, mujoco.mjtSensor.mjSENS_ACCELEROMETER):
+        spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=IMU_SITE)
+    for shape in body.shapes:
+        _add_shape(spec, shape, figures).conaffinity = int(self_collision)
+    for name, effort in zip(motors.joints, motors.efforts, strict=True):
+        joint = spec.joint(name)
+        joint.armature, joint.damping[0] = _ARMATURE_KG_M2, figures.joint_damping
+        joint.frictionloss = _FRICTION_N_M if effort > _SMALL_MOTOR_N_M else _SMALL_MOTOR_FRICTION_N_M
+        joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        spec.add_actuator(
+            name=name,
+            target=name,
+            trntype=mujoco.mjtTrn.mjTRN_JOINT,
+            biastype=mujoco.mjtBias.mjBIAS_AFFINE,
+            forcerange=(-effort, effort),
+        )
+    return spec
+
+
+def add_floor(spec: mujoco.MjSpec) -> None:
+    spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0.0, 0.0, 1.0))
+
+
+def _without_shapes(body: Body) -> str:
+    urdf = ElementTree.parse(body.urdf).getroot()
+    for link in urdf.findall("link"):
+        for part in (*link.findall("visual"), *link.findall("collision")):
+            link.remove(part)
+    return ElementTree.tostring(urdf, encoding="unicode")
+
+
+def _add_shape(spec: mujoco.MjSpec, shape: Shape, figures: _Figures) -> mujoco.MjsGeom:
+    link, kinds = spec.body(shape.link), mujoco.mjtGeom
+    if isinstance(shape, Box):
+        return link.add_geom(type=kinds.mjGEOM_BOX, pos=shape.centre, size=shape.half_sizes)
+    size = (shape.radius, 0.0, 0.0)
+    if shape.start == shape.end:
+        geom = link.add_geom(type=kinds.mjGEOM_SPHERE, pos=shape.start, size=size)
+    else:
+        geom = link.add_geom(type=kinds.mjGEOM_CAPSULE, fromto=(*shape.start, *shape.end), size=size)
+    if shape.is_foot:
+        geom.group, geom.priority, geom.friction = FOOT_GROUP, 1, figures.foot_friction
+        geom.condim = 6 if figures.has_rubber_balls else 3
+    return geom

@@ -1,0 +1,176 @@
+"""A Unitree Go2 or G1 at the low level, on a flat floor."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from srb.contract.geometry import IDENTITY, compose, planar, relative, rotation_matrix, yaw_of
+from srb.hardware.adapters.ros_odometry import ODOMETRY, encode_odometry
+from srb.hardware.simulated_time import CLOCK_TOPIC
+from srb.sim.factory_controller import FactoryController
+from srb.sim.gantry import GAP_M, Gantry, add_gantry
+from srb.sim.legged_model import add_floor, robot_spec
+from srb.sim.legged_plant import LeggedPlant
+from srb.sim.onlooker import Onlooker
+from srb.sim.wire import GROUND_TRUTH_TOPIC, Commands, Wire, World
+from srb.tasks.legged_bodies import legged_body
+from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.tasks.velocity import FALLEN_RAD
+from srb.transport import unitree
+from srb.transport.seam import Topic, Writer
+from srb.transport.unitree_remote import Remote, button_mask, encode_remote
+
+HEADINGS_DEG = (0, 90, 180, -135)
+_WARM_C, _CHARGE_PERCENT = 40, 90
+_ODOMETRY_PERIOD_S, _BATTERY_PERIOD_S = 0.01, 0.05
+_SILENT_AFTER_S = 0.05
+_ANSWER_S, _ANSWER_SLICE_S = 3.0, 0.05
+
+
+class LeggedWorld(World):
+    """It starts lying, or hung from a gantry."""
+
+    HAS_FRAMES = False
+
+    def __init__(self, wire: Wire, task: str) -> None:
+        super().__init__(wire, task)
+        self.robot = robot = LEGGED_ROBOTS[task.rpartition("/")[2]]
+        spec = robot_spec(robot.name)
+        add_floor(spec)
+        if robot.needs_gantry:
+            add_gantry(spec)
+        self.plant = LeggedPlant(spec, wire.tick_s)
+        self.gantry = Gantry(self.plant) if robot.needs_gantry else None
+        self.set_down(robot.lying_pose or robot.standing_pose)
+
+        self._codec = codec = unitree.wire(robot.name)
+        self._reader = wire.reader(replace(codec.command_topic, depth=10))
+        self.factory = FactoryController(wire, codec, lies_down=robot.lying_pose is not None)
+        self._states = wire.writer(replace(codec.state_topic, reliable=True))
+        self._battery = codec.battery_topic and wire.writer(replace(codec.battery_topic, reliable=True))
+        self._odometry = wire.writer(Topic(GROUND_TRUTH_TOPIC, ODOMETRY))
+        self._arrived: list[bytes] = []
+        # Not the wire's own, which a new scene would cancel. A controller repeats each command many times.
+        self._commands = Commands(self._take_commands, lru_cache(1)(self._read_command), timeout_s=0.0)
+        self._in_force: Sequence[float] | None = None
+        self._onlooker = Onlooker()
+        self._heard_at_s = -math.inf
+        self._faults_at_s = -math.inf if wire.settings.faults_after_s is None else math.inf
+        self._frozen_tick: int | None = None
+
+    def set_down(self, angles: Sequence[float]) -> None:
+        """Upright and at rest, at the origin."""
+        by_name = dict(zip(self.robot.joints, angles, strict=True))
+        height_m = GAP_M - legged_body(self.robot.name).clearance(IDENTITY, by_name)
+        self.plant.place((0.0, 0.0, height_m, *IDENTITY[3:]), angles)
+
+    def stage(self, seed: int) -> None:
+        """Carries the robot to the origin and turns it. One that has fallen is set on its feet."""
+        plant = self.plant
+        if rotation_matrix(plant.pose)[8] < math.cos(FALLEN_RAD):
+            self.set_down(plant.angles)
+        footprint = planar(*plant.pose[:2], yaw_of(plant.pose))
+        heading = planar(0.0, 0.0, math.radians(HEADINGS_DEG[seed % len(HEADINGS_DEG)]))
+        plant.carry_to(compose(heading, relative(footprint, plant.pose)))
+        if self.gantry:
+            self.gantry.take_hold()
+
+    def tick(self) -> None:
+        now_s, settings = self.wire.time_s, self.wire.settings
+        self.factory.tick()
+        self._commands.tick(now_s, settings.delay_s)
+        if (command := self._commands.value) is not self._in_force:
+            self._in_force = command
+            positions, velocities, torques, stiffness, damping = np.reshape(command or (), (5, -1))
+            self.plant.drive(positions, velocities, torques, stiffness, damping)
+            self._onlooker.see(now_s, positions, stiffness)
+        under_a_policy = self._onlooker.sees_a_policy(now_s)
+        if under_a_policy and self._faults_at_s == math.inf:
+            self._faults_at_s = now_s + (settings.faults_after_s or 0.0)
+        if self.gantry:
+            self.gantry.tick(slack=under_a_policy)
+        self.plant.step()
+
+    def publish(self, stamp: float) -> None:
+        wire, plant, state = self.wire, self.plant, self._state()
+        if wire.is_due("odometry", _ODOMETRY_PERIOD_S):
+            twist = (*plant.linear_velocity, *state.gyroscope)
+            self._odometry.write(encode_odometry(stamp, ("world", "base"), wire.noisy(plant.pose), twist))
+        if self._battery and wire.is_due("battery", _BATTERY_PERIOD_S):
+            self._battery.write(unitree.encode_battery(state.battery or 0))
+        self._states.write(self._codec.encode_state(state))
+
+    def open_clock(self) -> Writer:
+        self.wire.topics.append(CLOCK_TOPIC.name)
+        beside_the_states = self.wire.bus.transport(self._codec.state_topic)  # So that they arrive in order.
+        return beside_the_states.writer(replace(CLOCK_TOPIC, reliable=True))
+
+    def await_answer(self) -> None:
+        if self.wire.time_s - self._heard_at_s > _SILENT_AFTER_S:
+            return
+        deadline = time.monotonic() + _ANSWER_S
+        while True:
+            self._reader.wait(_ANSWER_SLICE_S)
+            if self._fetch():
+                return
+            if time.monotonic() > deadline or self._reader.matched() <= 1:  # The one is the factory's.
+                self._heard_at_s = -math.inf
+                return
+
+    def _fetch(self) -> bool:
+        """True if a controller other than the factory's has sent anything."""
+        self._arrived += (news := self._reader.take())
+        if heard := not all(map(self.factory.wrote, news)):
+            self._heard_at_s = self.wire.time_s
+        return heard
+
+    def _take_commands(self) -> list[bytes]:
+        self._fetch()
+        arrived, self._arrived = self._arrived, []
+        return arrived
+
+    def _read_command(self, data: bytes) -> Sequence[float]:
+        """Positions, velocities, torques, stiffness and damping, joined. Raises if the robot ignores it."""
+        command = self._codec.decode_command(data)
+        if self.gantry and (command.mode_machine, command.mode_pr) != (unitree.G1_MACHINE, 0):
+            raise ValueError("it is for another machine, or for the linkages' motors")
+        values = np.array(
+            [command.positions, command.velocities, command.torques, command.stiffness, command.damping]
+        )
+        values[3, values[0] == np.float32(unitree.IDLE_POSITION)] = 0.0
+        values[4, values[1] == unitree.IDLE_VELOCITY] = 0.0
+        values[2:, np.equal(command.modes, 0)] = 0.0
+        if (values[3:] < 0).any():
+            raise ValueError("a gain is negative")
+        return tuple(values.ravel().tolist())
+
+    def _state(self) -> unitree.LowState:
+        plant, settings, pose = self.plant, self.wire.settings, self.plant.pose
+        tick, temperatures = round(self.wire.time_s * 1e3), [_WARM_C] * len(self.robot.joints)
+        charge, buttons = _CHARGE_PERCENT, 0
+        if self.wire.time_s >= self._faults_at_s:
+            temperatures[2] = _WARM_C if settings.hot_motor_c is None else settings.hot_motor_c
+            charge = charge if settings.battery_percent is None else settings.battery_percent
+            buttons = button_mask(settings.buttons)
+            if settings.frozen_tick:
+                tick = self._frozen_tick = self._frozen_tick or tick
+        forward, leftward, turning = settings.sticks
+        *_, x, y, z = rotation_matrix(pose)
+        return unitree.LowState(
+            tick=tick,
+            quaternion=(pose[6], *pose[3:6]),
+            gyroscope=plant.angular_velocity,
+            accelerometer=plant.acceleration,
+            rpy=(math.atan2(y, z), math.atan2(-x, math.hypot(y, z)), yaw_of(pose)),
+            positions=plant.angles,
+            velocities=plant.speeds,
+            torques=plant.torques,
+            temperatures=temperatures,
+            remote=encode_remote(Remote(buttons, left_x=-leftward, right_x=-turning, left_y=forward)),
+            battery=charge,
+            mode_machine=unitree.G1_MACHINE,
+        )
