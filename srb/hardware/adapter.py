@@ -13,6 +13,7 @@ from pydantic import AfterValidator
 from srb.contract import ActionTerm, Contract, Leaf
 from srb.contract.geometry import Pose
 from srb.hardware.freshness import Freshness
+from srb.hardware.relay import Relay
 from srb.settings.model import Settings
 from srb.transport.bus import Bus
 from srb.transport.seam import Reader, Topic, resolve
@@ -35,6 +36,15 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.topic}: {self.problem}. {self.remedy}."
+
+
+@dataclass(frozen=True)
+class Question:
+    """What only the operator can vouch for. `--yes` does not answer it."""
+
+    text: str
+    setting: str
+    """The override that answers it beforehand."""
 
 
 @dataclass
@@ -68,6 +78,8 @@ class Output:
     """The command that keeps the actuator as it is; by default zeros."""
     decode: Callable[[bytes], Sequence[float]] | None = None
     """The inverse of `encode`, for recording what another controller commands."""
+    relay: Relay | None = None
+    """Where the guard writes the commands. Only the stop then goes out from the loop."""
 
     is_following: bool = False
     """Whether `rest` has been measured, and so a position's commands start from there."""
@@ -134,6 +146,18 @@ class Adapter:
     def findings(self) -> list[Finding]:
         """What only this adapter can tell about the robot, while the robot stands still."""
         return []
+
+    def questions(self) -> list[Question]:
+        """Each needs a yes before arming."""
+        return []
+
+    def will_release(self) -> list[str]:
+        """The command topics whose other writer may be one that `take_over` turns off."""
+        return []
+
+    def take_over(self, bus: Bus) -> bool:
+        """After the confirmation, before any command. True to have the checks made again."""
+        return False
 
     def activate(self, bus: Bus) -> None:
         """On arming, after the robot has acknowledged a stop. A `UserError` refuses the run."""

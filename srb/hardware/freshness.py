@@ -2,6 +2,8 @@
 
 import math
 
+from srb.settings.errors import Fault
+
 DEFAULT_FAULT_AGE_S = 0.5
 # How much slower than ours the robot's clock may run before its data counts as falling behind: NTP's limit.
 CLOCK_DRIFT = 5e-4
@@ -13,8 +15,12 @@ class Freshness:
     So a constant offset does no harm, while repeated stamps and data that queues on the way both age.
     """
 
-    def __init__(self, name: str, topic: str, fault_age_s: float = DEFAULT_FAULT_AGE_S) -> None:
+    def __init__(
+        self, name: str, topic: str, fault_age_s: float = DEFAULT_FAULT_AGE_S, *, may_hold: bool = True
+    ) -> None:
         self.name, self.topic = name, topic
+        self.may_hold = may_hold
+        """Whether the robot can hold still without it. If not, its first age is its second."""
         self.hold_age_s = self.fault_age_s = fault_age_s
         self.drift = CLOCK_DRIFT
         self.sampled_at = -math.inf
@@ -49,6 +55,9 @@ class Freshness:
         if self._seen[0] == now:
             self.lag = min(really - self.stamp, self._seen[1])
             self.sampled_at = self.stamp + self.lag
+
+    def fault(self, now: float) -> Fault:
+        return Fault("sensor_stale", f"{self.explain(now)}. Check its publisher, its clock and the network.")
 
     def explain(self, now: float) -> str:
         where = self.name if self.name == self.topic else f"{self.name} on {self.topic}"

@@ -21,6 +21,7 @@ from srb.transport.stop import StopMessage
 
 SENT_KEPT = 512
 _HELD_UP_S = 0.002
+_Outlet = tuple[Writer, StopMessage, Output, slice]
 
 
 class Rig:
@@ -56,8 +57,18 @@ class Rig:
                 "Give each a topic of its own."
             )
         self._slices = list(contract.action_slices.values())
+        relayed = [
+            (out.relay, part) for out, part in zip(self.outputs, self._slices, strict=True) if out.relay
+        ]
+        if len(relayed) > 1:
+            raise UserError(
+                "The guard can repeat the commands of only one output. Drive one such robot a run."
+            )
+        self.relay, self._relayed = relayed[0] if relayed else (None, slice(0))
         self._positions = [pair for pair in zip(self.outputs, self._slices, strict=True) if pair[0].measure]
-        self._writers: list[tuple[Writer, StopMessage, Output, slice]] = []
+        self._writers: list[_Outlet] = []
+        self._direct = self._writers
+        """Those that have no relay."""
         self._polled: list[Callable[[float], object]] = [
             adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll
         ]
@@ -122,10 +133,14 @@ class Rig:
             if output.measure:
                 output.rest, output.is_following = list(output.measure()), True
 
-    def begin_episode(self) -> None:
-        self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
-        self.last_raw_action = self.last_action
+    def forget(self) -> None:
+        """The policy's earlier inputs and actions."""
+        self.last_raw_action = self.last_action = [0.0] * len(self.last_action)
         self._pipeline.reset()
+
+    def begin_episode(self) -> None:
+        self.signals.terminated = False
+        self.forget()
         if self.signals.reward is not None:  # One that came between episodes belongs to neither.
             self.signals.reward = 0.0
         for adapter in self.adapters:
@@ -160,6 +175,7 @@ class Rig:
             for output, part in zip(self.outputs, self._slices, strict=True)
             if output.stop
         ]
+        self._direct = [entry for entry in self._writers if not entry[2].relay]
 
     def subscriber_counts(self) -> dict[str, int]:
         return {stop.topic.name: writer.matched() for writer, stop, _, _ in self._writers}
@@ -173,22 +189,38 @@ class Rig:
 
     def sent_recently(self, messages: Sequence[bytes]) -> bool:
         """Whether all these are ours. A middleware may rewrite the four bytes of the header."""
-        return {data[4:] for data in messages} <= {data[4:] for data in self._sent.copy()}
+        sent = {data[4:] for data in self._sent.copy()}
+        others = [data for data in messages if data[4:] not in sent]
+        return not others or bool(self.relay and self.relay.sent_recently(others))
 
     def write(self, command: Sequence[float], robot_time: float) -> None:
         for output, part in self._positions:
             output.rest = command[part]
-        for writer, stop, output, part in self._writers:
+        if self.relay:
+            self.relay.send(command[self._relayed])
+        for writer, stop, output, part in self._direct:
             if not (data := output.encode(command[part])):
                 continue
             data = restamp(data, robot_time) if stop.stamped else data
             writer.write(data)
             self._sent.append(data)
 
+    def hold(self, robot_time: float) -> None:
+        """As `stop`, but a relay holds its robot still, and can go on."""
+        if self.relay:
+            self.relay.rest()
+        self._send_stops(self._direct, robot_time)
+
     def stop(self, robot_time: float) -> None:
-        """Safe from any thread. One failing output does not keep the stop from the others."""
+        """Safe from any thread."""
+        if self.relay:
+            self.relay.stop()
+        self._send_stops(self._writers, robot_time)
+
+    def _send_stops(self, writers: Sequence[_Outlet], robot_time: float) -> None:
+        """One failing output does not keep the stop from the others."""
         failure = None
-        for writer, stop, _, _ in self._writers:
+        for writer, stop, _, _ in writers:
             if not stop.data:
                 continue  # A position stays in force. Sent again, it could undo someone else's move.
             try:
@@ -200,6 +232,6 @@ class Rig:
             raise failure
 
     def close_outputs(self, timeout_s: float) -> None:
-        writers, self._writers = self._writers, []
+        writers, self._writers, self._direct = self._writers, [], []
         for writer, _, _, _ in writers:
             writer.flush(timeout_s)

@@ -8,7 +8,6 @@ from typing import Any
 
 from srb.contract.inputs import NO_ARRAYS
 from srb.contract.shaping import ActionShaper
-from srb.hardware.freshness import Freshness
 from srb.recording.run_log import RunLog
 from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
@@ -32,10 +31,6 @@ def fault_from(error: BaseException) -> Fault:
     return Fault("hardware_event", f"{type(error).__name__}: {error}")
 
 
-def _stale_fault(stale: Freshness, now: float) -> Fault:
-    return Fault("sensor_stale", f"{stale.explain(now)}. Check its publisher, its clock and the network.")
-
-
 class Cycle:
     """Whatever `begin` or `step` raises, the robot has been stopped and the gate latched."""
 
@@ -53,6 +48,8 @@ class Cycle:
         self.steps = self.total_steps = 0
         self.holds = 0
         """How often the robot has been brought to rest."""
+        self.handovers = 0
+        """How often, within an episode, the policy has got its robot back from a relay's own control."""
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
@@ -110,9 +107,9 @@ class Cycle:
             self._unscored = (action, clipped, wanted, sent, sent_at, False)
             robot.check()
             robot.check_health(now)
+            rig.last_action, rig.last_raw_action = clipped, action
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            rig.last_action, rig.last_raw_action = clipped, action
             self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), self._scene()
             self._unscored = (action, clipped, wanted, sent, sent_at, True)
         except BaseException as error:
@@ -193,9 +190,30 @@ class Cycle:
             self.robot.check_health(now)
 
     def fail(self, error: BaseException) -> None:
-        """Stop first; then record why."""
-        self.robot.trip(fault_from(error))
-        fault = self.robot.gate.latch(fault_from(error))
+        """Stop first; then record why. On an interruption, a legged robot lies down before it is stopped."""
+        robot, fault = self.robot, fault_from(error)
+        if not (isinstance(error, KeyboardInterrupt | SystemExit) and robot.can_finish):
+            robot.trip(fault)
+            self._record(robot.gate.latch(fault))
+            return
+        try:
+            robot.gate.latch(fault)
+            robot.begin_to_finish()
+            self._record(fault)
+            log.warning("Bringing the robot to rest. A second Ctrl-C gives damping at once.")
+            if cause := robot.finish():
+                self._event("damping", cause=str(cause))
+                log.error("Damping: %s", cause)
+        finally:
+            robot.trip(fault)
+
+    def finish(self) -> None:
+        """The run's normal end."""
+        self.end("reset")
+        if self.robot.can_finish and (cause := self.robot.finish()):
+            raise cause
+
+    def _record(self, fault: Fault) -> None:
         if self.activity != "stopped":
             self.activity = "stopped"
             self.score()
@@ -253,6 +271,8 @@ class Cycle:
             paused, stale = rig.signals.paused or rig.signals.waiting, rig.stale_input(now)
             if not (paused or stale):
                 break
+            if stale and not stale.may_hold:
+                raise stale.fault(now)
             self._hold()
             self.robot.check()
             self.robot.check_health(now)
@@ -261,7 +281,7 @@ class Cycle:
             if stale and not paused:
                 activity, cause, most_s = "holding", stale.explain(now), stale.fault_age_s
                 if now - stale.sampled_at > most_s or now - since > _LONGEST_HOLD_AGES * most_s:
-                    raise _stale_fault(stale, now)
+                    raise stale.fault(now)
             else:
                 activity, cause, since = "paused", "on request", now
             if activity != self.activity:
@@ -275,6 +295,9 @@ class Cycle:
                 pacer.wait()
         if self.activity in ("holding", "paused"):
             self._start_from_rest()
+            if rig.relay:
+                rig.forget()
+                self.handovers += 1
             self._event("resumed", t=self.time_s)
         self.activity = "running"
 
@@ -291,7 +314,7 @@ class Cycle:
             elif not waiting:
                 break
             elif now - since > waiting[0].fault_age_s:
-                raise _stale_fault(waiting[0], now)
+                raise waiting[0].fault(now)
             time.sleep(0.002)
             self.robot.check()
             self.robot.check_health(now)

@@ -56,9 +56,11 @@ def run_episodes(
             set_scene(cycle.episode + 1)
         cycle.begin()
         operator.watch(cycle)
-        source.reset()
-        reason = None
+        reason, handovers = None, -1
         while reason is None:
+            if handovers != cycle.handovers:
+                handovers = cycle.handovers
+                source.reset()
             cycle.step(source.act(cycle.observation, cycle.arrays))
             reason = end_reason(cycle, length_s)
         log_episode(cycle.episode, operator.conclude(cycle, reason))

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+from srb.hardware.adapter import Question
 from srb.hardware.registry import make_adapters
 from srb.hardware.rig import Rig
 from srb.hardware.simulated_time import CLOCK_TOPIC, PATIENCE_S, SimulatedTime
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 HEALTH_PERIOD_S = 0.2
 GUARD_FROZEN_S = 1.0
 ACKNOWLEDGE_S = 0.3
+FINISH_SLACK_S = 1.0
 
 
 class Robot:
@@ -50,6 +52,10 @@ class Robot:
         self._topics = CommandTopics(self.rig, self.bus, self._must_be_heard, safety.waived("other_writer"))
         self._lifeline = Lifeline.create()
         self._shared = self._lifeline.shared
+        if self.rig.relay:
+            self.rig.relay.attach(self._shared.relay_memory())
+        self._took_over, self._finish_by = False, math.inf
+        self._latest_trip: Fault | None = None
         self._guard: Guard | None = None
         self._estop_topics: list[Topic] = []
         self.health_checks: list[Callable[[float], None]] = []
@@ -74,6 +80,7 @@ class Robot:
                 interface=self.bus.interface,
                 heartbeat_topic=safety.heartbeat_topic,
                 must_be_heard=self._must_be_heard,
+                repeater=self.rig.relay.repeater if self.rig.relay else None,
             )
             self._guard = Guard(orders, self._lifeline, self.trip)
         self.rig.connect(self.bus)
@@ -96,7 +103,23 @@ class Robot:
                 f"\nWe are on ROS_DOMAIN_ID={self.bus.network.domain}, which must be the robot's. "
                 "With no robot at hand, try `srb real_agent twin` or `srb real_agent rehearse`."
             )
-        raise UserError(f"The robot is not ready, and nothing was sent to it.{lines}")
+        sent = "its factory controller is off" if self._took_over else "nothing was sent to it"
+        raise UserError(f"The robot is not ready, and {sent}.{lines}")
+
+    def questions(self) -> list[Question]:
+        return [question for adapter in self.rig.adapters for question in adapter.questions()]
+
+    def refuse_unanswered(self) -> None:
+        for question in self.questions():
+            raise UserError(
+                f"{question.text} Only an operator can tell: answer in a terminal, or set {question.setting}."
+            )
+
+    def take_over(self) -> bool:
+        """After the confirmation, and before `arm`. True if the checks must be made again."""
+        answers = [adapter.take_over(self.bus) for adapter in self.rig.adapters]
+        self._took_over = any(answers)
+        return self._took_over
 
     def arm(self) -> None:
         """Call straight after an `examine` that found no error."""
@@ -107,6 +130,9 @@ class Robot:
             assert self._guard, "connect(guarded=True) comes first"
             self.rig.open_outputs(self.bus)
             self._shared.clock_lag = self.rig.clock_lag()
+            if (relay := self.rig.relay) and self.time.is_followed:
+                relay.keep_lockstep(PATIENCE_S)
+                self.time.on_due = relay.next_command_due
             self._guard.arm()
             deadline = time.monotonic() + self.setup.profile.safety.connect_timeout_s
             while unheard := self.rig.unreached(self._must_be_heard, self._shared.robot_time()):
@@ -138,9 +164,14 @@ class Robot:
     @property
     def fault(self) -> Fault | None:
         if self._shared.tripped:
-            silence = f"The loop was silent for over {self._silence_s * 1e3:.0f} ms"
-            self.gate.latch(Fault("hardware_event", f"{silence}, so the guard stopped the robot."))
+            self.gate.latch(self._guards_fault())
         return self.gate.fault
+
+    def _guards_fault(self) -> Fault:
+        silence = f"The loop was silent for over {self._silence_s * 1e3:.0f} ms"
+        return self._shared.repeaters_fault() or Fault(
+            "hardware_event", f"{silence}, so the guard stopped the robot."
+        )
 
     def check(self) -> None:
         """Raise the latched fault. After `send`, this is what has a stop follow a command that raced one."""
@@ -158,6 +189,8 @@ class Robot:
         self.check_health(now)
 
     def check_health(self, now: float) -> None:
+        if self.rig.relay:
+            self._check_repeater(now)
         if now < self._health_due:
             return
         self._health_due = now + HEALTH_PERIOD_S
@@ -170,14 +203,60 @@ class Robot:
             if self._shared.guard_seen < now:
                 raise Fault("hardware_event", "The guard process has frozen.")
 
+    def _check_repeater(self, now: float) -> None:
+        """At every step, since a frozen repeater leaves the robot stiff."""
+        relay = self.rig.relay
+        if relay and self.gate.armed and 0.0 < relay.repeated_at < now - self._silence_s:
+            time.sleep(0.005)
+            if relay.repeated_at < now:
+                raise Fault("hardware_event", "The guard process has frozen.")
+
     def hold(self) -> None:
         """Stop, with no smoothing. A resting robot needs no signs of life."""
         if self.gate.armed:
-            self.rig.stop(self._shared.robot_time())
+            self.rig.hold(self._shared.robot_time())
             self._shared.loop_due = math.inf
             self.gate.stopped_at(self.rig.rest())
 
+    @property
+    def can_finish(self) -> bool:
+        """Whether a relay could still bring the robot to rest in good order."""
+        relay = self.rig.relay
+        return bool(relay and self.gate.armed and not (self.fault or relay.has_stopped))
+
+    def begin_to_finish(self) -> None:
+        assert self.rig.relay
+        most_s = self.rig.relay.finish() + FINISH_SLACK_S
+        self.hold()
+        self._finish_by = min(self._finish_by, self.time.at(time.monotonic()) + most_s)
+
+    def finish(self) -> Fault | None:
+        """Wait until the relay has brought the robot to rest. Returns whatever cut that short."""
+        relay = self.rig.relay
+        assert relay
+        self.begin_to_finish()
+        try:
+            while not (relay.has_stopped or self._shared.tripped):
+                time.sleep(0.01)
+                now = time.monotonic()
+                self._check_repeater(now)
+                self._topics.check(now)
+                if self.time.at(now) > self._finish_by:
+                    raise Fault("hardware_event", "The robot did not come to rest in time.")
+        except Fault as fault:
+            self.trip(fault)
+        return self._guards_fault() if self._shared.tripped else self._latest_trip
+
+    def hurry(self) -> None:
+        """For a second Ctrl-C. Safe in a signal handler."""
+        if relay := self.rig.relay:
+            self._latest_trip = self._latest_trip or Fault("operator_abort", "Interrupted again.")
+            relay.stop()
+
     def trip(self, fault: Fault) -> None:
+        if earlier := self._shared.tripped and self._shared.repeaters_fault():
+            self.gate.latch(earlier)
+        self._latest_trip = fault
         self.gate.latch(fault)
         if self.gate.armed:
             try:
@@ -204,7 +283,9 @@ class Robot:
             if guard:
                 self._cleanup.callback(guard.close)
             try:
-                self.hold()
+                if self.gate.armed:
+                    self.rig.stop(self._shared.robot_time())
+                    self._shared.loop_due = math.inf
             finally:
                 self._guard = None
                 self.rig.close_outputs(ACKNOWLEDGE_S)

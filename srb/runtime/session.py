@@ -52,6 +52,8 @@ def session(
     """`confirm` asks the operator, and raises on a no. Unless `arm`, nothing is ever published."""
     with ExitStack() as stack:
         stack.callback(robot.close)
+        if arm and not confirm:
+            robot.refuse_unanswered()
         if recording:
             require_room(recording.place)
         robot.connect(guarded=arm)
@@ -64,6 +66,8 @@ def session(
         if arm and confirm:
             confirm()
             preflight = _examine(robot, arm, link)  # The operator may have taken minutes.
+        if arm and robot.take_over():
+            preflight = _examine(robot, arm, link)
         if arm:
             robot.arm()
         run_log = _open_log(robot, recording, preflight, arm) if recording else None
@@ -74,7 +78,7 @@ def session(
             if link:
                 link.start(cycle)
             yield cycle
-            cycle.end("reset")
+            cycle.finish()
         except BaseException as error:
             cycle.fail(error)
             raise

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -16,7 +16,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(on_repeat: Callable[[], None] | None = None) -> Iterator[None]:
     """Only the first signal raises: a second Ctrl-C must not cut the stop or the log short."""
     raised = False
 
@@ -25,6 +25,8 @@ def interruptible() -> Iterator[None]:
         if not raised:
             raised = True
             raise Interrupted(number)
+        if on_repeat:
+            on_repeat()
 
     before = {}
     if threading.current_thread() is threading.main_thread():

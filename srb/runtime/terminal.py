@@ -31,23 +31,39 @@ def require_operator() -> None:
         raise UserError("Arming needs a confirmation, and there is no terminal to ask on. Pass --yes to arm.")
 
 
+def _agrees(question: str) -> bool:
+    termios.tcflush(0, termios.TCIFLUSH)  # A "y" typed before the question is not an answer to it.
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def ask_questions(robot: Robot) -> None:
+    for question in robot.questions():
+        if not _agrees(question.text):
+            raise UserError(
+                f"Not armed, and nothing was sent. See to that, then answer y or set {question.setting}."
+            )
+
+
 def confirm_arming(robot: Robot) -> None:
+    ask_questions(robot)
     topics = ", ".join(stop.topic.name for stop in robot.rig.stops) or "no topic"
     for term in robot.setup.contract.actions:
-        if term.kind == "position" or any(term.offsets):
+        if not robot.rig.relay and (term.kind == "position" or any(term.offsets)):
             print(
                 f"An action of zero is not rest: it commands {term.name} to {list(term.offsets)}.",
                 file=sys.stderr,
             )
-    termios.tcflush(0, termios.TCIFLUSH)  # A "y" typed before the question is not an answer to it.
-    print(
+    stopping = "Space, Esc or Ctrl-C stops it."
+    if robot.rig.relay:
+        stopping = (
+            "Its factory controller is released, and it goes to its starting pose.\n"
+            "Ctrl-C brings it to rest. Space, Esc, or L2+B on the remote gives damping, in which it sinks."
+        )
+    if not _agrees(
         f"The robot will MOVE: commands go to {topics} on ROS domain {robot.bus.network.domain}, "
-        f"at {robot.setup.speed_scale:.0%} speed. Space, Esc or Ctrl-C stops it.\nArm? [y/N] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        f"at {robot.setup.speed_scale:.0%} speed. {stopping}\nArm?"
+    ):
         raise UserError("Not armed, and nothing was sent. Answer y, or pass --yes, to arm.")
 
 
@@ -57,11 +73,13 @@ def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
     stopped = robot.gate.fault and not cycle.observes
     mode = "STOPPED" if stopped else cycle.activity.upper() if robot.gate.armed else unarmed
     command = cycle.last.get("sent" if robot.gate.armed else "wanted") or ()
+    relay = robot.rig.relay if robot.gate.armed else None
     moving = cycle.activity == "running" and not cycle.observes and command
     parts = [
         f"{mode} ep {cycle.episode + 1} {cycle.time_s:.1f} s {rate_hz:.0f} Hz",
+        relay.status() if relay else "",  # In place of more targets than a line can show.
         ("sent" if robot.gate.armed else "would send") + "".join(f" {v:+.2f}" for v in command)
-        if moving
+        if moving and not relay
         else "",
         "limit: " + ", ".join(robot.gate.biting) if moving and robot.gate.biting else "",
         " ".join(f"{one.name} {(now - one.sampled_at) * 1e3:.0f} ms" for one in robot.rig.inputs),

@@ -14,16 +14,19 @@ from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
+from srb.hardware.relay import Repeater
 from srb.safety.lifeline import Lifeline
+from srb.settings.errors import Fault
 from srb.transport.bus import Bus
 from srb.transport.messages import BOOL, encode_bool
-from srb.transport.seam import Topic
+from srb.transport.seam import Topic, Writer
 from srb.transport.stop import StopMessage
 
 ARM, STOP, DISMISS, READY = b"a", b"s", b"d", b"r"
 REPEAT_FOR_S = 1.0
 REPEAT_EVERY_S = 0.02
 HEARTBEAT_PERIOD_S = 0.005
+LAST_WORD_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Orders:
     heartbeat_topic: str | None
     must_be_heard: frozenset[str]
     """The topics on which a stop must get through before it says READY."""
+    repeater: Repeater | None = None
 
 
 class Watchman:
@@ -44,8 +48,15 @@ class Watchman:
         self._lifeline = Lifeline(orders.lifeline_descriptor)
         self._shared = self._lifeline.shared
         # The loop counts on a publisher of ours on every topic, even where a position just stays in force.
-        self._publishers = [(bus.writer(stop.topic), stop) for stop in orders.stops]
-        self._writers = [(writer, stop) for writer, stop in self._publishers if stop.data]
+        stops = {stop.topic.name: stop for stop in orders.stops}
+        self._repeating: tuple[threading.Thread, Writer, StopMessage] | None = None
+        self._publishers = {name: bus.writer(stop.topic) for name, stop in stops.items()}
+        if repeater := orders.repeater:
+            stop = repeater.stop_message()
+            stops[stop.topic.name], writer = stop, self._publishers[stop.topic.name]
+            thread = threading.Thread(target=self._repeat, args=(repeater, writer), daemon=True)
+            self._repeating = thread, writer, stop
+        self._writers = [(self._publishers[name], stop) for name, stop in stops.items() if stop.data]
         self._stopping, self._beating = threading.Lock(), threading.Lock()
         self._stopped = False
 
@@ -57,6 +68,20 @@ class Watchman:
                 if self._lifeline.holder_ends_before(time.monotonic() + 0.002):
                     return False
         return True
+
+    def start_repeating(self) -> None:
+        if self._repeating:
+            self._repeating[0].start()
+
+    def _repeat(self, repeater: Repeater, writer: Writer) -> None:
+        try:
+            repeater.run(writer, self._trip)
+        except Exception as error:
+            self._trip(Fault("hardware_event", f"The guard failed: {type(error).__name__}: {error}"))
+
+    def _trip(self, fault: Fault) -> None:
+        self._shared.trip(fault)
+        threading.Thread(target=self.stop_robot, daemon=True).start()
 
     def watch(self) -> None:
         """Return only after the loop's death, and the stop that follows it."""
@@ -82,6 +107,8 @@ class Watchman:
 
     def stop_robot(self) -> None:
         self._stopped = True
+        if self._orders.repeater:
+            self._orders.repeater.stop()
         self._repeat_until = time.monotonic() + REPEAT_FOR_S
         with self._stopping:
             while time.monotonic() < self._repeat_until:
@@ -93,6 +120,13 @@ class Watchman:
     def finish(self) -> None:
         self._stopped = True
         with self._stopping, self._beating:
+            if self._repeating and self._orders.repeater:
+                thread, writer, stop = self._repeating
+                self._orders.repeater.close()
+                thread.join(LAST_WORD_S)
+                with suppress(Exception):
+                    writer.write(stop.at(self._shared.robot_time()))
+                    writer.flush(LAST_WORD_S)
             self._bus.close()
             os._exit(0)
 
@@ -136,6 +170,8 @@ def main() -> None:
     bus = Bus("real_guard", orders.transport, orders.interface, shared_memory=False)
     for stop in orders.stops:
         bus.transport(stop.topic)  # Discovery runs while the loop makes its checks.
+    if orders.repeater:
+        orders.repeater.connect(bus, Lifeline(orders.lifeline_descriptor).shared.relay_memory())
     if requests.read(1) != ARM or not (watchman := Watchman(orders, bus)).wait_until_heard():
         bus.close()
         return
@@ -147,6 +183,7 @@ def main() -> None:
             watchman.stop_robot()
         watchman.finish()
 
+    watchman.start_repeating()
     threading.Thread(target=obey, daemon=True).start()
     if orders.heartbeat_topic:
         threading.Thread(target=watchman.beat, args=(orders.heartbeat_topic,), daemon=True).start()

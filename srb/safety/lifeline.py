@@ -11,7 +11,11 @@ import mmap
 import os
 import time
 
+from srb.hardware.relay import MEMORY_BYTES
+from srb.settings.errors import Fault
+
 _PROCESS_SHARED = _ROBUST = _CLOSE_ON_EXEC = 1
+_CAUSE_BYTES = 400
 
 
 class Shared(ctypes.Structure):
@@ -22,8 +26,22 @@ class Shared(ctypes.Structure):
         ("loop_due", ctypes.c_double),  # When the loop must next show life; infinite while the robot rests.
         ("clock_lag", ctypes.c_double),
         ("guard_seen", ctypes.c_double),
+        ("relay", ctypes.c_uint64 * (MEMORY_BYTES // 8)),
+        ("reason", ctypes.c_char * 32),  # This and the next are a repeater's fault, written before `tripped`.
+        ("cause", ctypes.c_char * _CAUSE_BYTES),
         ("tripped", ctypes.c_bool),
     )
+
+    def relay_memory(self) -> memoryview:
+        return memoryview(self.relay)
+
+    def trip(self, fault: Fault) -> None:
+        if not self.tripped:
+            self.reason, self.cause = fault.reason.encode(), str(fault).encode()[:_CAUSE_BYTES]
+            self.tripped = True
+
+    def repeaters_fault(self) -> Fault | None:
+        return Fault(self.reason.decode(), self.cause.decode(errors="ignore")) if self.cause else None
 
     def robot_time(self) -> float:
         return float(time.monotonic() - self.clock_lag)

@@ -36,11 +36,32 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
         # `linear` limits every robot's, and `robot_1/linear` changes some of that for one.
         shared, own = (safety.limits.get(name, ChannelLimits()) for name in (term.channels[index], label))
         limits = shared.model_copy(update=own.model_dump(exclude_unset=True))
+        if relay := outputs[term.name].relay:
+            gated.append(_relayed(label, relay.ranges[index], limits, contract.period_s))
+            continue
         gated.append(channel := _channel(label, term, index, limits, contract.period_s, speed_scale))
         if term.kind == "position" and outputs[term.name].measure:
             speed = channel.max_step / contract.period_s / speed_scale
             bounds += _position(channel, outputs[term.name], index, limits.max_error or speed * FOLLOWING_S)
     return Gate(gated, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
+
+
+def _relayed(name: str, span: tuple[float, float], limits: ChannelLimits, period_s: float) -> Channel:
+    """Its target stands for a torque, which the guard limits, so it may jump and lead its joint."""
+    key, (low, high) = f"safety.limits.{name}", span
+    if limits.model_fields_set - {"end_stops", "margin", "max_rate"}:
+        raise UserError(f"{key} takes only end_stops, margin and max_rate. The adapter has the other limits.")
+    if limits.model_fields_set & {"end_stops", "margin"}:
+        inner_low, inner_high = _inside(key, limits.end_stops or span, limits.margin)
+        low, high = _inside(key, (max(low, inner_low), min(high, inner_high)), 0.0)
+    return Channel(name, low, high, (limits.max_rate or math.inf) * period_s)
+
+
+def _inside(key: str, end_stops: tuple[float, float], margin: float) -> tuple[float, float]:
+    low, high = end_stops[0] + margin, end_stops[1] - margin
+    if low > high:
+        raise UserError(f"{key}: the end stops leave no room inside the margin. Give them as [low, high].")
+    return low, high
 
 
 def _position(channel: Channel, output: Output, index: int, max_error: float) -> list[Bound]:
@@ -73,12 +94,7 @@ def _channel(
         speed = limits.max_rate or (term.max_speed and term.max_speed[index])
         if not (end_stops and speed) or limits.model_fields_set & {"min", "max"}:
             raise UserError(f"The joint {name} needs {key}.end_stops and {key}.max_rate, and no min or max.")
-        low, high = end_stops[0] + limits.margin, end_stops[1] - limits.margin
-        if low > high:
-            raise UserError(
-                f"{key}: the end stops leave no room inside the margin. Give them as [low, high]."
-            )
-        return Channel(name, low, high, speed * speed_scale * period_s)
+        return Channel(name, *_inside(key, end_stops, limits.margin), speed * speed_scale * period_s)
 
     high = scale if limits.max is None else limits.max
     low = -high if limits.min is None else limits.min

@@ -103,7 +103,7 @@ class Examination:
             first_age_s = (
                 max(given_s, 2 * period_s) if given_s else max(HOLD_PERIODS * period_s, MIN_HOLD_AGE_S)
             )
-            freshness.hold_age_s = min(first_age_s, freshness.fault_age_s)
+            freshness.hold_age_s = min(first_age_s if freshness.may_hold else math.inf, freshness.fault_age_s)
         if self._safety.robot_timeout_s is None:
             problem = "the robot has no known command timeout, so a pulled cable could leave it moving"
             remedy = "Turn on the robot's own timeout, and state it as safety.robot_timeout_s"
@@ -163,10 +163,15 @@ class Examination:
         }
         if readers:
             self._observe(LISTEN_S)
-        if sum(len(reader.take()) for reader in readers.values()):
+        excused = {name for adapter in self._rig.adapters for name in adapter.will_release()}
+        if sum(len(reader.take()) for name, reader in readers.items() if name not in excused):
             self._observe(LISTEN_S)  # It may have been the guard of a run that was just killed.
         for name, reader in readers.items():
-            if reader.take():
+            if (sends := reader.take()) and name in excused:
+                problem = "another node, most likely the factory controller, is sending commands on it"
+                remedy = "Arming releases that controller, and is refused if the commands go on"
+                yield Finding("factory_controller", "warning", name, problem, remedy)
+            elif sends:
                 problem = "another node is sending commands on it"
                 yield Finding("other_writer", "error", name, problem, "Stop that node first")
             else:
@@ -201,6 +206,8 @@ class Examination:
         return next((one for one in transports if one.name == "cyclone"), self._bus.transport(CLOCK_TOPIC))
 
     def _doubt_about_clock(self) -> str | None:
+        if self._rig.relay and not has_publisher(self._bus, TWIN_TOPIC):
+            return "a legged robot keeps to simulated time only as a twin"
         read, deadline = self._simulated.read, time.monotonic() + self._safety.connect_timeout_s
         self._observe_until(lambda: math.isfinite(read()), deadline)
         first_s = read()

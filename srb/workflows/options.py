@@ -15,7 +15,7 @@ from srb.runtime.robot import Robot
 from srb.runtime.session import Link, Recording, session
 from srb.runtime.setup import Setup
 from srb.runtime.signals import interruptible
-from srb.runtime.terminal import attended, confirm_arming, has_keyboard, require_operator
+from srb.runtime.terminal import ask_questions, attended, confirm_arming, has_keyboard, require_operator
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,14 @@ def operated(
         require_operator()
     operator.require_controls(robot.bus, has_keyboard())
     confirm = partial(confirm_arming, robot) if ask else None
+    if not ask and robot.questions() and has_keyboard():
+        confirm = partial(ask_questions, robot)
     with (
-        interruptible(),
+        interruptible(robot.hurry),
         session(robot, arm=arm, confirm=confirm, recording=recording, link=human) as cycle,
         attended(cycle, operator.press),
     ):
         operator.serve(robot.bus)
         yield cycle
+        if robot.can_finish:
+            cycle.finish()  # While the stop key still works.

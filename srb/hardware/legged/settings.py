@@ -1,0 +1,143 @@
+"""The settings of the `unitree` adapter, and the plan that they make of a contract."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from srb.contract import ActionTerm
+from srb.hardware.legged.limits import Command, JointLimits, Limits
+from srb.hardware.legged.modes import Mode, Plan
+from srb.settings.errors import UserError, unknown
+from srb.settings.model import NonNegative, Positive, Settings
+from srb.tasks.legged import HeldJoint, LeggedFacts
+from srb.tasks.legged_robots import LeggedRobot
+from srb.transport.unitree import PERIOD_S
+
+Seconds = Annotated[float, Field(strict=True, ge=0.2, le=10)]
+"""Of a ramp: no jump, and no endless wait for the robot to lie down."""
+
+
+class ModeLimits(Settings):
+    """The temperatures and the tilt are those at which the maker has a G1 go passive."""
+
+    beyond_end_stops_rad: NonNegative = 0.0
+    """How far a target may lie past its joint's range."""
+    torque_fraction: Annotated[float, Field(strict=True, gt=0, le=1)] = 1.0
+    """Of each motor's greatest torque."""
+    torque_rise_s: Positive = 0.01
+    """The least time in which commands may change a torque by the motor's greatest."""
+    max_temperature_c: Positive = 85.0
+    max_winding_temperature_c: Positive = 120.0
+    min_battery_percent: Annotated[float, Field(strict=True, ge=0, le=100)] = 10.0
+    max_tilt_deg: Annotated[float, Field(strict=True, gt=0, le=180)] = 57.0
+
+
+_GENTLE = {"torque_rise_s": 0.05}
+_DEFAULTS: dict[str, dict[str, float]] = {
+    "ramp": _GENTLE,
+    # A warm motor or a low battery is no reason to drop a robot that is about to lie.
+    "lie_down": _GENTLE | {"max_temperature_c": 90.0, "min_battery_percent": 0.0},
+}
+
+
+class LimitsByMode(Settings):
+    ramp: ModeLimits = Field(default_factory=lambda: ModeLimits(**_DEFAULTS["ramp"]))
+    """Also for standing, and for arming."""
+    policy: ModeLimits = Field(default_factory=ModeLimits)
+    lie_down: ModeLimits = Field(default_factory=lambda: ModeLimits(**_DEFAULTS["lie_down"]))
+
+    @field_validator(*_DEFAULTS, mode="before")
+    @classmethod
+    def _over_the_modes_defaults(cls, given: Any, info: Any) -> Any:
+        return _DEFAULTS[info.field_name] | given if isinstance(given, dict) else given
+
+
+class UnitreeSettings(Settings):
+    max_state_age_s: Positive = 0.1
+    quaternion_order: Literal["wxyz", "xyzw"] = "wxyz"
+    """How the policy's inputs read the IMU. The limits and the score keep to the maker's order."""
+    hung_from_gantry: Annotated[bool, Field(strict=True)] = False
+    start_by_remote: Annotated[bool, Field(strict=True)] = False
+    """Stay passive until the remote says to stand, and stand until it says to start."""
+    stick_dead_zone: Annotated[float, Field(strict=True, ge=0, lt=1)] = 0.1
+    stand_up_s: Seconds = 2.0
+    settle_s: Seconds = 0.5
+    """From the policy's last command back to the starting pose."""
+    lie_down_s: Seconds = 1.5
+    limits: LimitsByMode = Field(default_factory=LimitsByMode)
+
+
+def motors_of(robot: LeggedRobot, joints: tuple[str, ...]) -> list[int]:
+    for name in joints:
+        if name not in robot.joints:
+            raise unknown(f"joint of the {robot.name} named", name, robot.joints)
+    return [robot.joints.index(name) for name in joints]
+
+
+def make_plan(robot: LeggedRobot, facts: LeggedFacts, term: ActionTerm, settings: UnitreeSettings) -> Plan:
+    joints = _joints(robot, facts, term)
+    pose = [joint.position for joint in joints]
+    zeros, given = [0.0] * len(joints), settings.limits
+    ramp = _limits(robot, given.ramp, {})
+    return Plan(
+        robot=robot.name,
+        standing=Command(pose, robot.stand_stiffness, robot.stand_damping),
+        walking=Command(pose, [joint.stiffness for joint in joints], [joint.damping for joint in joints]),
+        damping=Command(zeros, zeros, [robot.damping] * len(joints)),
+        lying_pose=robot.lying_pose,
+        limits={
+            Mode.RAMP: ramp,
+            Mode.STANDING: ramp,
+            Mode.POLICY: _limits(robot, given.policy, facts.torque_limits),
+            Mode.LYING_DOWN: _limits(robot, given.lie_down, {}),
+        },
+        stand_up_s=settings.stand_up_s,
+        settle_s=settings.settle_s,
+        lie_down_s=settings.lie_down_s,
+    )
+
+
+def _joints(robot: LeggedRobot, facts: LeggedFacts, term: ActionTerm) -> list[HeldJoint]:
+    """The starting position and the policy's gains, for every motor."""
+    remedy = "Put the module's contract right, or import the policy again."
+    if term.kind != "position" or not (any(term.stiffness) and term.damping):
+        raise UserError(f"{term.name} must be positions, with a stiffness and a damping for each. {remedy}")
+    named = (*term.channels, *facts.held_joints)
+    motors_of(robot, (*named, *facts.torque_limits))
+    if odd := [name for name in robot.joints if named.count(name) != 1]:
+        raise UserError(
+            f"Each joint must be driven or held, once, and these are not: {', '.join(odd)}. {remedy}"
+        )
+    if missing := [name for name in term.channels if name not in facts.start_pose]:
+        raise UserError(f"The starting pose lacks {', '.join(missing)}. {remedy}")
+    joints = facts.held_joints | {
+        name: HeldJoint(position=facts.start_pose[name], stiffness=stiffness, damping=damping)
+        for name, stiffness, damping in zip(term.channels, term.stiffness, term.damping, strict=True)
+    }
+    for name, low, high in zip(robot.joints, robot.lower, robot.upper, strict=True):
+        if not low <= (position := joints[name].position) <= high:
+            raise UserError(
+                f"The starting pose has {name} at {position:g} rad, outside {low:g} to {high:g}. "
+                f"Are the joints in the right order? {remedy}"
+            )
+    return [joints[name] for name in robot.joints]
+
+
+def _limits(robot: LeggedRobot, given: ModeLimits, torques: dict[str, float]) -> Limits:
+    joints = [
+        JointLimits(
+            low - given.beyond_end_stops_rad,
+            high + given.beyond_end_stops_rad,
+            min(effort * given.torque_fraction, torques.get(name, effort)),
+            effort * PERIOD_S / given.torque_rise_s,
+        )
+        for name, low, high, effort in zip(robot.joints, robot.lower, robot.upper, robot.efforts, strict=True)
+    ]
+    return Limits(
+        robot.joints,
+        joints,
+        given.max_temperature_c,
+        given.max_winding_temperature_c,
+        given.min_battery_percent,
+        given.max_tilt_deg,
+    )

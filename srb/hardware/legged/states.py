@@ -1,0 +1,68 @@
+"""A robot's newest low-level state, which is only as new as its tick."""
+
+import struct
+from math import isfinite
+
+from srb.hardware.freshness import Freshness
+from srb.transport.bus import Bus
+from srb.transport.unitree import LowState, Wire
+
+TICK_S, TICKS = 0.001, 2**32
+# How much slower than our clock the tick may run before it falls behind. Simulators seldom keep pace.
+_DRIFT = 1.5
+
+
+def ticks_between(earlier: int, later: int) -> int:
+    """Negative where `later` is not, allowing for the counter's wrapping."""
+    return (later - earlier + TICKS // 2) % TICKS - TICKS // 2
+
+
+class States:
+    latest: LowState
+
+    def __init__(self, wire: Wire, max_age_s: float) -> None:
+        self.topic, self._decode = wire.state_topic, wire.decode_state
+        self.freshness = Freshness(self.topic.name, self.topic.name, max_age_s, may_hold=False)
+        self.freshness.drift = _DRIFT
+        self.has_sample = False
+        self.robot_s = 0.0
+        """By the tick, since the first sample."""
+        self.useless = 0
+        """How many messages have come since the newest sample."""
+
+    def connect(self, bus: Bus) -> None:
+        self.reader = bus.reader(self.topic)
+
+    def poll(self, now: float) -> bool:
+        messages = self.reader.take()
+        return bool(messages) and self.see(messages[-1], now)
+
+    def see(self, data: bytes, now: float) -> bool:
+        """Whether it is a new sample."""
+        try:
+            state = self._decode(data)
+        except struct.error:
+            return self._pass_over("its messages are malformed")
+        w, x, y, z = state.quaternion
+        if not 0.9 < w * w + x * x + y * y + z * z < 1.1:
+            return self._pass_over("its orientation is not a unit quaternion")
+        if not isfinite(sum(state.positions) + sum(state.velocities) + sum(state.gyroscope)):
+            return self._pass_over("its values are not finite")
+        freshness = self.freshness
+        if self.has_sample:
+            gained_s = ticks_between(self.latest.tick, state.tick) * TICK_S
+            if gained_s <= 0.0:
+                return self._pass_over("its tick does not advance")
+            self.robot_s += gained_s
+            kept_up = freshness.sampled_at + gained_s * (1.0 + freshness.drift)
+        else:
+            kept_up = now
+        freshness.sampled_at = now if now < kept_up else kept_up
+        freshness.complaint = "" if now <= kept_up else "its tick falls behind our clock"
+        self.latest, self.has_sample, self.useless = state, True, 0
+        return True
+
+    def _pass_over(self, complaint: str) -> bool:
+        self.freshness.complaint = complaint
+        self.useless += 1
+        return False
