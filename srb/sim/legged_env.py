@@ -50,8 +50,8 @@ class LeggedEnv(SimEnv):
         facts, self._given = legged_facts(contract), contract
         if not facts or [term.name for term in contract.actions] != [JOINT_TARGETS]:
             raise UserError(f"{task} drives more than a legged robot's joints, so it cannot be simulated.")
-        super().__init__(robot=facts.robot, agent_rate=contract.period_s, episode_length_s=episode_length_s)
         self.task = task  # type: ignore[misc]
+        super().__init__(robot=facts.robot, agent_rate=contract.period_s, episode_length_s=episode_length_s)
         bus, self._ticks = MemoryBus(), max(1, round(contract.period_s / unitree.PERIOD_S))
         self._twin = Twin(
             bus, TwinSettings(), Profile(), twin_of(task, contract), contract.period_s / self._ticks
