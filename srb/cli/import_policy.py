@@ -67,7 +67,7 @@ def _describe(result: Result) -> Iterator[str]:
         yield "\n" + result["form"].rstrip()
     if not result["network"]:
         yield "\nThere is no network with the description, and so no artifact. Give one with --policy FILE."
-    elif not gaps:
+    elif not (gaps or result["unmeasurable"]):
         yield f"Next: srb real_agent rehearse --spec {result['spec']}"
 
 

@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from srb.settings.errors import UserError, nearest
-from srb.tasks.legged_robots import LeggedRobot
+from srb.tasks.legged_robots import LEGGED_ROBOTS, LeggedRobot
 
 OTHERS = "others"
 """In values by joint, it stands for the joints that nothing else matches."""
 
 
-def policy_joints(given: str | Sequence[int | str], robot: LeggedRobot | None) -> list[str] | None:
-    """None if it takes a robot to name them, and there is none."""
+def policy_joints(given: str | Sequence[int | str], robot: LeggedRobot | None) -> list[str]:
     if isinstance(given, str):
-        orders = robot and {"motor": robot.joints, "isaac": robot.isaac_joints, "model": robot.model_joints}
-        return list(orders[given]) if orders else None
-    if not robot and any(isinstance(joint, int) for joint in given):
-        return None
+        robot = _needed("joints", robot)
+        return list({"motor": robot.joints, "isaac": robot.isaac_joints, "model": robot.model_joints}[given])
     names = [_named("joints", joint, robot) for joint in given]
     if robot and (strangers := [name for name in names if name not in robot.joints]):
         raise UserError(
@@ -76,13 +73,21 @@ def spread(key: str, given: Any, names: Sequence[str], *, spans: bool = False) -
 def _named(key: str, joint: int | str, robot: LeggedRobot | None) -> str:
     if isinstance(joint, str):
         return joint
-    if not robot:
-        raise UserError(f"{key} has motors' numbers, which only a robot explains. Give --robot.")
+    robot = _needed(key, robot)
     if not 0 <= joint < len(robot.joints):
         raise UserError(
             f"{key}: the {robot.name} has no motor {joint}, only 0 to {len(robot.joints) - 1}. Check --robot."
         )
     return robot.joints[joint]
+
+
+def _needed(key: str, robot: LeggedRobot | None) -> LeggedRobot:
+    if not robot:
+        raise UserError(
+            f"{key}: they have no names, so the robot must be one that srb-real knows. "
+            f"Give --robot {' or '.join(LEGGED_ROBOTS)}."
+        )
+    return robot
 
 
 def _matching(key: str, pattern: str, among: Sequence[str]) -> list[str]:

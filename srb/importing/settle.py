@@ -46,6 +46,8 @@ class Settled:
 def settle(draft: Draft, asks: Mapping[str, str]) -> Settled:
     """`asks` are the questions that the format raises, and that nobody has answered."""
     robot, gaps = LEGGED_ROBOTS.get(draft.robot or ""), Gaps(asks)
+    for key in HISTORY_QUESTIONS if draft.history else ():
+        gaps.pop(key, None)  # They are asked again below, if this history needs them.
     settled = Settled(draft, robot, gaps)
     for name in draft.observations or draft.terms:
         if what := KINDS[kind_name(name, draft.terms.get(name, Term()))].unmeasurable:
@@ -57,7 +59,8 @@ def settle(draft: Draft, asks: Mapping[str, str]) -> Settled:
     if robot and draft.motor_names is not None:
         require_motor_order(draft.motor_names, robot)
     stated = settled.stated = {"period_s": period_s, "observations": None, "actions": None}
-    if joints := gaps.need("joints", draft.joints, _JOINTS) and policy_joints(draft.joints or (), robot):
+    if given := gaps.need("joints", draft.joints, _JOINTS):
+        joints = policy_joints(given, robot)
         driven = select("action_joints", draft.action_joints, joints, draft.preserve_order, robot)
         stated["observations"] = names and Leaves(draft, robot, joints, driven, gaps).all_of(names)
         stated["actions"] = [_action(draft, joints, driven, gaps)]

@@ -56,13 +56,15 @@ def import_policy(
     weights = files.network(said.get("policy"))
     network = load_network(weights) if weights else None
     module = Path(FOLDER, f"{name}.py")
-    draft = _unfinished(name, module)
-    carries_on = draft is not None and draft.said == said
+    earlier = _unfinished(name, module)
+    carries_on = earlier is not None and earlier.format == title
+    if earlier and earlier.said == said:
+        robot, overrides = robot or earlier.robot, [*earlier.overrides, *overrides]
     record = Record(
         format=title,
         sources=in_project(files),
-        robot=(robot and robot.lower()) or (draft.robot if draft and carries_on else None),
-        overrides=latest_words([*(draft.overrides if draft and carries_on else ()), *overrides]),
+        robot=robot and robot.lower(),
+        overrides=latest_words(overrides),
         network=_facts(weights, network) if weights and network else None,
         asks=files.asks,
         said=said,
@@ -72,7 +74,7 @@ def import_policy(
         notes += disagreements(facts.name, facts.metadata, settled, record.answers(name))
     outputs = [
         _text_file(module, render_module(imported_constants(record, settled)), carries_on),
-        _record_file(name, record, carries_on),
+        _text_file(record_path(name), record.text, is_imported(name)),
         _spec_file(name, settled, carries_on),
     ]
     if weights and network and settled.contract:
@@ -136,11 +138,6 @@ def _permutation(settled: Settled) -> list[dict[str, Any]]:
 def _text_file(path: Path, text: str, is_ours: bool) -> _Output:
     state = "wrote" if not path.exists() else "unchanged" if read_generated(path) == text else "replaced"
     return _Output(path, state, partial(write_text, path, text), state == "replaced" and not is_ours)
-
-
-def _record_file(name: str, record: Record, carries_on: bool) -> _Output:
-    """It holds nothing of the user's that the module and the artifact do not."""
-    return _text_file(record_path(name), record.text, carries_on or is_imported(name))
 
 
 def _spec_path(name: str) -> Path:

@@ -115,7 +115,7 @@ def surroundings(data: Any, path: Path, files: Files) -> Data:
     most = parse(_Agent, files.read(agent), str(agent)).clip_actions if agent else None
     return {
         "period_s": round(env.sim.dt * env.decimation, 9),
-        "default_pose": {OTHERS: 0.0, **robot.init_state.joint_pos},
+        "default_pose": _or_else(robot.init_state.joint_pos, 0.0),
         "stiffness": dict(_gains(robot, "stiffness")) or None,
         "damping": dict(_gains(robot, "damping")) or None,
         "action_clip": most and (-most, most),
@@ -144,22 +144,21 @@ def _managed(env: _Env, files: Files) -> Data:
     given = {name: part for name, part in (group.model_extra or {}).items() if isinstance(part, dict)}
     terms = {name: _term(name, part, group, env, files) for name, part in given.items()}
     (action,) = actions
-    by_joint = {key: getattr(action, key) for key in ("scale", "offset")}
-    scale, offset = (
-        {OTHERS: usual, **value} if isinstance(value, dict) else value
-        for value, usual in zip(by_joint.values(), (1.0, 0.0), strict=True)
-    )
     return HISTORY | {
-        "joints": _stated_order(action, terms),
+        "joints": "motor" if _names_its_orders(action, terms) else None,
         "action_joints": action.joint_names,
         "preserve_order": action.preserve_order,
-        "action_scale": scale,
-        "action_offset": None if action.use_default_offset else offset,
+        "action_scale": _or_else(action.scale, 1.0),
+        "action_offset": None if action.use_default_offset else _or_else(action.offset, 0.0),
         "target_clip": action.clip,
         "observations": list(terms),
         "terms": terms,
         "history_layout": "term" if group.flatten_history_dim else "frame",
     }
+
+
+def _or_else(given: _ByJoint, usual: float) -> _ByJoint:
+    return {OTHERS: usual, **given} if isinstance(given, dict) else given
 
 
 def _term(name: str, part: dict[str, Any], group: _Group, env: _Env, files: Files) -> Data:
@@ -176,15 +175,15 @@ def _term(name: str, part: dict[str, Any], group: _Group, env: _Env, files: File
     return said
 
 
-def _stated_order(action: _Action, terms: Data) -> list[str] | None:
-    """The simulator's order does not matter where every list names the same joints in an order of its own."""
-    names = action.joint_names or []
-    if not (action.preserve_order and names and all(re.fullmatch(r"\w+", name) for name in names)):
-        return None
-    of_joints = [term for term in terms.values() if term["kind"].startswith("joint_")]
-    return (
-        names if all(term.get("preserve_order") and term["joints"] == names for term in of_joints) else None
-    )
+def _names_its_orders(action: _Action, terms: Data) -> bool:
+    """Then the simulator's order does not matter."""
+    lists = [(action.preserve_order, action.joint_names)]
+    lists += [
+        (term.get("preserve_order"), term.get("joints"))
+        for term in terms.values()
+        if term["kind"].startswith("joint_")
+    ]
+    return all(is_kept and names and all(map(str.isidentifier, names)) for is_kept, names in lists)
 
 
 def _direct(env: _Env, files: Files) -> Data:
@@ -202,10 +201,12 @@ def _direct(env: _Env, files: Files) -> Data:
     terms = {}
     for name, pattern in _DIRECT_SCALES.items():
         if len(scales := keys(rf"({pattern}).*_scale$")) == 1:
-            terms[name] = {"scale": next(iter(scales.values()))}
+            ((key, scale),) = scales.items()
+            terms[name] = {"scale": scale}
+            files.notes.append(f"By its name, {key} is taken for terms.{name}.scale={scale:g}.")
     ask("history", "how many samples of each term the policy sees", "history")
     if "history" in files.asks:
         files.asks |= HISTORY_QUESTIONS
     ask("action_clip", "the action's [lowest, highest], or none", "clip.*action|action.*clip")
-    ask("action_blend", "the new action's share in each command, or 1", "filter|smooth")
+    ask("action_blend", "1, or the new action's share in each command, with blend_with", "filter|smooth")
     return {"action_scale": own.get("action_scale"), "terms": terms}

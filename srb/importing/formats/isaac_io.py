@@ -1,8 +1,8 @@
 """The IO descriptors that Isaac Lab exports. The run's env.yaml, if it is there, gives what they lack."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from srb.importing.draft import Data, known
 from srb.importing.files import Files, Foreign, Real, Whole
@@ -13,10 +13,17 @@ from srb.settings.errors import UserError
 TITLE = "Isaac Lab's IO descriptors"
 
 
+def _readable(scale: Any) -> Any:
+    """A scale for each joint is saved with a row for each env, or as a pickled tensor, which is no help."""
+    row = scale[0] if isinstance(scale, list) and scale and isinstance(scale[0], list) else scale
+    is_pickled = isinstance(row, list) and any(isinstance(item, bytes | list | dict) for item in row)
+    return None if is_pickled else row
+
+
 class _Action(Foreign):
     full_path: str
     joint_names: list[str] | None = None
-    scale: list[Real] | Real | None = None
+    scale: Annotated[list[Real] | Real | None, BeforeValidator(_readable)] = None
     offset: list[Real] | Real | None = None
     clip: list[tuple[Real, Real]] | None = None
 

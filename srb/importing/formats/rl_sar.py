@@ -38,6 +38,7 @@ class _Config(Foreign):
     rl_kd: list[Real] | None = None
     torque_limits: list[Real] | None = None
     action_scale: list[Real] | Real | None = None
+    hip_scale_reduction: Real = 1.0
     clip_actions_lower: list[Real] | None = None
     clip_actions_upper: list[Real] | None = None
     observations: list[str]
@@ -74,6 +75,8 @@ def read(data: dict[str, Any], files: Files) -> Data:
             "the samples' ages in the order that the policy sees them, since versions of rl_sar from before "
             "observations_history_priority read the list in either direction"
         )
+    if config.hip_scale_reduction != 1:
+        files.asks["action_scale"] = "each joint's scale, with the hip_scale_reduction of this older rl_sar"
     if not config.dt:
         files.asks["period_s"] = (
             f"dt × decimation of {_BASE}, which is not beside {files.main.name} or above it"
