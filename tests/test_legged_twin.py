@@ -197,7 +197,7 @@ def test_the_gantry_holds_the_g1_except_under_a_policy():
     g1.stand()
     assert gantry.holds
     assert plant.foot_clearance == pytest.approx(0.003, abs=0.002)
-    g1.fidget(3)
+    g1.fidget(4)
     assert not gantry.holds
     assert abs(g1.fidget(70).rpy[1]) > 0.5  # Fidgeting is no way to keep one's balance.
     g1.write(g1.codec.encode_damping(8.0, unitree.G1_MACHINE))
@@ -214,15 +214,16 @@ def test_an_onlooker_takes_no_ramp_for_a_policy(seed, eased):
     rng, onlooker, stiff = np.random.default_rng(seed), Onlooker(), np.ones(29)
     shares = np.linspace(0, 1, 500)
     shares = (1 - np.cos(np.pi * shares)) / 2 if eased else shares
-    start, pose = rng.uniform(-1, 1, (2, 29))
-    ramp = start + np.outer(shares, pose - start)
+    start, corner, pose = rng.uniform(-1, 1, (3, 29))
+    ramp = np.vstack([a + np.outer(shares[::2], b - a) for a, b in ((start, corner), (corner, pose))])
+    ramp[:, :4] += rng.normal(0, 0.01, (500, 4))  # Torque limits bend these.
     policy = np.repeat(pose + rng.normal(0, 0.05, (50, 29)), 10, axis=0)
     back = policy[-1] + np.outer(shares, pose - policy[-1])
     seen = []
     for tick, targets in enumerate(np.vstack([ramp, [pose] * 500, policy, back]).astype("f").astype(float)):
         onlooker.see(tick * 0.002, targets, stiff)
         seen.append(onlooker.sees_a_policy(tick * 0.002))
-    assert (any(seen[:1000]), all(seen[1010:1500]), any(seen[1650:])) == (False, True, False)
+    assert (any(seen[:1000]), all(seen[1030:1500]), any(seen[1650:])) == (False, True, False)
 
 
 @BOTH
@@ -237,7 +238,7 @@ def test_faults_set_in_after_a_policy_has_driven_for_a_while(robot):
         return max(state.temperatures), charge, frozen, decode_remote(state.remote).buttons
 
     assert decode_remote(controller.stand().remote) == (0, -0.25, 1.0, 0.0, 0.5)
-    assert readings(controller.fidget(8)) == (40, 90, False, 0)
+    assert readings(controller.fidget(9)) == (40, 90, False, 0)
     assert readings(controller.fidget(8)) == (110, 3, True, BUTTONS["select"])
 
 

@@ -87,6 +87,8 @@ class LeggedEnv(SimEnv):
             self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE),
             round(_SETTLING_S / self._twin.wire.tick_s),
         )
+        for adapter in rig.adapters:
+            adapter.prepare_outputs()
         rig.begin_episode()
         self._shaper.reset(rig.rest())
         arrays = rig.arrays()

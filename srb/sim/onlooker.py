@@ -1,45 +1,52 @@
 """Tells from a legged robot's commands alone whether a policy drives it.
 
-A hold leaves the targets where they are, and a ramp moves them along a straight line. Only a policy keeps
+A hold leaves the targets where they are, and a ramp moves them along straight lines. Only a policy keeps
 changing their direction.
 """
 
 import math
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
-_LEAST_MOVE_RAD = 0.002  # Less has no direction, after rounding to float32.
-_STRAIGHT = 0.9999
+_FEW_JOINTS = 6
+"""So many may do anything, as when a torque limit bends the ramps of the wrists."""
+_TURNS_OF_A_CORNER = 2
+_STRAIGHT, _ROUNDING_RAD = 0.01, 5e-7
 _PATIENCE_S = 0.11
 """Over the period of any walking policy."""
+
+Array = NDArray[np.float64]
 
 
 class Onlooker:
     def __init__(self) -> None:
-        self._targets = self._anchor = self._direction = np.zeros(1)
-        self._is_limp, self._is_turning = True, False
-        self._changed_at_s = self._moved_at_s = self._straight_since_s = -math.inf
+        self._targets = self._move = np.zeros(1)
+        self._turns = 0
+        self._moved_at_s = self._turned_at_s = -math.inf
 
-    def see(self, now_s: float, targets: NDArray[np.float64], stiffness: NDArray[np.float64]) -> None:
-        was_limp, self._is_limp = self._is_limp, not stiffness.any()
-        if was_limp or self._is_limp:
-            self._targets = self._anchor = targets
-            self._is_turning, self._moved_at_s = False, -math.inf
-        if (targets == self._targets).all():
-            return
-        self._is_turning = self.sees_a_policy(now_s)
-        self._targets, self._changed_at_s = targets, now_s
-        move = targets - self._anchor
-        if (length := math.sqrt(move @ move)) < _LEAST_MOVE_RAD:
-            return
-        if now_s - self._moved_at_s > _PATIENCE_S:  # After a rest, one move tells nothing.
-            self._straight_since_s = now_s
-        elif move @ self._direction < _STRAIGHT * length:
-            self._is_turning, self._straight_since_s = True, now_s
-        elif now_s - self._straight_since_s > _PATIENCE_S:
-            self._is_turning = False
-        self._anchor, self._direction, self._moved_at_s = targets, move / length, now_s
+    def see(self, now_s: float, targets: Array, stiffness: Array) -> None:
+        move, self._targets = targets - self._targets, targets
+        if not stiffness.any():
+            self._moved_at_s = -math.inf
+        elif np.count_nonzero(move) > _FEW_JOINTS:
+            if now_s - self._moved_at_s > _PATIENCE_S:
+                self._turns = 0
+            elif _is_a_turn(self._move, move):
+                self._turns, self._turned_at_s = self._turns + 1, now_s
+            elif np.abs(move).max() < _ROUNDING_RAD / _STRAIGHT:  # Too small to tell, as of a policy at rest.
+                self._turned_at_s += now_s - self._moved_at_s
+            elif now_s - self._turned_at_s > _PATIENCE_S:
+                self._turns = 0
+            self._move, self._moved_at_s = move, now_s
 
     def sees_a_policy(self, now_s: float) -> bool:
-        return self._is_turning and now_s - self._changed_at_s < _PATIENCE_S
+        return self._turns > _TURNS_OF_A_CORNER and now_s - self._moved_at_s < _PATIENCE_S
+
+
+def _is_a_turn(before: Array, move: Array) -> bool:
+    moved = before != 0
+    pace = median((move[moved] / before[moved]).tolist())
+    allowed = _STRAIGHT * np.abs(move) + _ROUNDING_RAD * (1 + abs(pace))
+    return int(np.count_nonzero(np.abs(move - pace * before) > allowed)) > _FEW_JOINTS
