@@ -198,6 +198,22 @@ def test_bad_input_is_refused_by_name_and_writes_nothing(word, cause):
     assert tree() == before
 
 
+def test_other_yaml_in_the_folder_is_passed_over_and_two_descriptions_are_refused():
+    own_policy()
+    Path("mine/robot.yaml").write_text("{joints: [a, b], links: 3, mass: 15}")
+    assert imported()["sources"] == ["mine/contract.yaml"]
+    shutil.copy("mine/contract.yaml", "mine/older.yaml")
+    with pytest.raises(UserError, match="several descriptions"):
+        imported()
+
+
+def test_a_joint_with_a_scale_of_zero_stays_at_its_offset():
+    own_policy(action_scale={"others": 0.25, "FL_calf_joint": 0})
+    imported()
+    (term,) = load_module("walk").contract.actions
+    assert term.command_ranges[term.channels.index("FL_calf_joint")] == pytest.approx((-1.5, -1.5), abs=1e-5)
+
+
 def test_paths_and_names_that_cannot_serve():
     own_policy()
     Path("empty").mkdir()

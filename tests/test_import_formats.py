@@ -289,7 +289,7 @@ def test_rl_sar_without_its_base_asks_for_the_period_and_names_its_robot():
     with pytest.raises(UserError, match="for the go2, and --robot is g1"):
         import_policy(Path("policy/go2/lab/walk"), "walk", "g1")
     (gap,) = import_policy(Path("policy/go2/lab/walk"), "walk")["gaps"]
-    assert gap.startswith("period_s: dt × decimation of base.yaml")
+    assert gap.startswith("period_s: dt * decimation of base.yaml")
 
 
 def legged_gym_config(**changes):

@@ -91,10 +91,10 @@ def _observation(names: Sequence[str], leaves: Sequence[Result], contract: Resul
 def _action(joints: Sequence[Result], contract: Result) -> Iterator[str]:
     (term,) = contract["actions"]
     columns = [term.get(key) or [None] * len(joints) for key in ("offset", "scale", "stiffness", "damping")]
-    rows = [("action", "joint", "motor", "offset", "scale", "kp", "kd")]
+    rows: list[tuple[str, ...]] = [("action", "joint", "motor", "offset", "scale", "kp", "kd")]
     for index, (joint, *numbers) in enumerate(zip(joints, *columns, strict=True)):
         rows.append((str(index), joint["name"], *map(_number, (joint["motor"], *numbers))))
-    yield "\nEach joint's target is offset + scale × action:\n" + _table(rows)
+    yield "\nEach joint's target is offset + scale * action:\n" + _table(rows)
     if term.get("clip"):
         yield f"The action's clip: {_spans(term['clip'])}."
     if "blend" in term:

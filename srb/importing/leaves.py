@@ -26,7 +26,8 @@ class Leaves:
     gaps: Gaps
 
     def all_of(self, names: Sequence[str]) -> list[Data]:
-        leaves, terms = [self._leaf(name) for name in names], {}
+        leaves = [self._leaf(name) for name in names]
+        terms: dict[str, str] = {}
         for name, leaf in zip(names, leaves, strict=True):
             if leaf["name"] in terms:
                 raise UserError(

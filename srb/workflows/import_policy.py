@@ -84,8 +84,8 @@ def import_policy(
         "exit_code": int(Exit.OK),
         "name": name,
         "format": title,
-        "sources": [str(source) for source in files.hashes],
-        "network": weights and str(weights),
+        "sources": [str(_shortened(source)) for source in files.hashes],
+        "network": weights and str(_shortened(weights)),
         "robot": settled.draft.robot,
         "overrides": list(record.overrides),
         "terms": list(settled.draft.observations or ()),
@@ -99,6 +99,10 @@ def import_policy(
         "files": {str(output.path): output.state for output in outputs},
         "spec": str(_spec_path(name)),
     }
+
+
+def _shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _require_free(name: str) -> None:

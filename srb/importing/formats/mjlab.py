@@ -20,7 +20,7 @@ _VELOCITY_COMMANDS = (["twist"], ["base_velocity"])
 
 def _split(text: Any) -> Any:
     """Commas part the entries, and semicolons the values of one."""
-    entries = [entry.strip() for entry in text.split(",")] if text else []
+    entries = [entry.strip() for entry in str(text).split(",")] if text else []
     return [entry.split(";") if ";" in entry else entry for entry in entries]
 
 
@@ -38,7 +38,7 @@ class Metadata(Foreign):
     observation_names: Names
     observation_terms_scale: Annotated[list[list[Real] | Real], BeforeValidator(_split)] | None = None
     observation_terms_clip: Annotated[list[tuple[Real, Real]], BeforeValidator(_split)] | None = None
-    observation_terms_history_length: Numbers | None = None
+    observation_terms_history_length: Annotated[list[Whole], BeforeValidator(_split)] | None = None
     observation_terms_sensor_body: Names | None = None
 
 
@@ -76,12 +76,12 @@ def recognises(data: Mapping[str, Any]) -> bool:
 def read(data: dict[str, Any], files: Files) -> Data:
     metadata, env = files.parse(Metadata, data), _env(files)
     names = metadata.observation_names
-    group = env and (env.observations.get("actor") or env.observations.get("policy"))
+    group = (env.observations.get("actor") or env.observations.get("policy")) if env else None
     terms = {name: _term(name, metadata, group) for name in names}
     columns = {
         "scale": metadata.observation_terms_scale,
         "clip": metadata.observation_terms_clip,
-        "history": [round(count) or 1 for count in metadata.observation_terms_history_length or ()],
+        "history": [count or 1 for count in metadata.observation_terms_history_length or ()],
         "kind": [body and "torso" in body for body in metadata.observation_terms_sensor_body or ()],
     }
     for key, column in columns.items():

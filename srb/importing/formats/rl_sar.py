@@ -79,7 +79,7 @@ def read(data: dict[str, Any], files: Files) -> Data:
         files.asks["action_scale"] = "each joint's scale, with the hip_scale_reduction of this older rl_sar"
     if not config.dt:
         files.asks["period_s"] = (
-            f"dt × decimation of {_BASE}, which is not beside {files.main.name} or above it"
+            f"dt * decimation of {_BASE}, which is not beside {files.main.name} or above it"
         )
     layouts = {"time": "frame", "term": "term", None: "frame"}
     return {
