@@ -58,6 +58,11 @@ def with_tf2_msgs(env: Environment) -> Environment:
     return env | {name: os.pathsep.join(filter(None, [path, env.get(name)])) for name, path in paths}
 
 
+def with_benchmarks(env: Environment) -> Environment:
+    """For a child that imports this package from another folder."""
+    return env | {"PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))}
+
+
 def run(command: Sequence[str], env: Environment, cwd: Path = ROOT) -> float:
     """Run a command that must succeed, and return its wall time in seconds."""
     started = time.monotonic()

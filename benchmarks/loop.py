@@ -76,10 +76,7 @@ class Bench:
 
     def measure(self, trial: Trial) -> Figures:
         with Robot(self.env, max(SENSOR_RATE_HZ, trial.rate_hz)) as robot, self._start(trial) as loop:
-            while (first_action := robot.wait_for_motion(0.2)) is None:
-                loop.require_running()
-                if time.monotonic() - loop.started > START_TIMEOUT_S:
-                    raise loop.failure("never moved the robot")
+            first_action = robot.wait_for_motion_of(loop, START_TIMEOUT_S)
             memory = loop.memory()
             time.sleep(WARM_UP_S)
             start, end, cpu_s = loop.watch_cpu(self.seconds)

@@ -8,17 +8,12 @@ floor-waits  Floor, but each step waits for a new sample, as `--sync` does.
 import argparse
 import contextlib
 import math
-import os
 import struct
 import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
-
 import numpy as np
-import onnxruntime
 import rclpy
 from geometry_msgs.msg import Transform, Twist
 from rclpy.executors import SingleThreadedExecutor
@@ -28,34 +23,13 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from tf2_msgs.msg import TFMessage
 
+from benchmarks.pacing import ticks
+from benchmarks.plain_policy import Policy, load_policy
 from benchmarks.robot import CDR_HEADER, COMMAND_TOPIC, MAX_ANGULAR_RAD_S, MAX_LINEAR_M_S, TWIST
-
-Policy = Callable[[np.ndarray], np.ndarray]  # (1, 4) float32 -> (1, 2) float32
 
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # x, y, qz and qw of the robot, then of the target. Floor may assume this robot's frame names and order.
 PLANAR_POSES = struct.Struct("<44x2d24x2d32x2d24x2d")
-
-
-def load_policy(path: str) -> Policy:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
-    return lambda observation: session.run(outputs, {name: observation})[0]
-
-
-def ticks(period_s: float, seconds: float) -> Iterator[None]:
-    """Sleep to each deadline. After an overrun, skip the missed periods rather than send a burst."""
-    due = time.monotonic()
-    end = due + seconds
-    while due < end:
-        yield
-        due += period_s
-        if (early := due - time.monotonic()) > 0:
-            time.sleep(early)
-        else:
-            due += -early // period_s * period_s
 
 
 def _yaw(transform: Transform) -> float:

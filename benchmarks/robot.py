@@ -17,7 +17,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from benchmarks.harness import BenchmarkError, Child, Environment, with_tf2_msgs
 
@@ -34,7 +34,7 @@ CDR_HEADER = b"\x00\x01\x00\x00"
 TWIST = struct.Struct("<4sd32xd")  # Header, linear.x, angular.z.
 _TF_MESSAGE = struct.Struct("<4sI iII6s2xI6s6x7d iII6s2xI7s1x7d")
 
-Mode = Literal["normal", "silent", "frozen"]
+Mode = Literal["normal", "silent", "frozen", "remote-stop"]
 
 
 class Command(NamedTuple):
@@ -50,10 +50,15 @@ class Command(NamedTuple):
 class Robot:
     """Publishing starts with `start()` or the `with` block. Reading the records delays the robot a little."""
 
-    def __init__(self, env: Environment, rate_hz: float = SENSOR_RATE_HZ) -> None:
-        self._env, self._rate_hz = with_tf2_msgs(env), rate_hz
+    MODULE = "benchmarks.robot"
 
-    def __enter__(self) -> "Robot":
+    def __init__(self, env: Environment, rate_hz: float = SENSOR_RATE_HZ) -> None:
+        self._env, self._rate_hz = self._prepared(env), rate_hz
+
+    def _prepared(self, env: Environment) -> Environment:
+        return with_tf2_msgs(env)
+
+    def __enter__(self) -> Self:
         self.start()
         return self
 
@@ -63,7 +68,7 @@ class Robot:
     def start(self) -> None:
         self._pipe, far_end = Pipe()
         with far_end:
-            command = [sys.executable, "-m", "benchmarks.robot", str(self._rate_hz), str(far_end.fileno())]
+            command = [sys.executable, "-m", self.MODULE, str(self._rate_hz), str(far_end.fileno())]
             self._child = Child(command, self._env, pass_fds=[far_end.fileno()])
         self.set_mode("normal")  # The answer comes once the robot is on the wire.
 
@@ -80,6 +85,13 @@ class Robot:
     def wait_for_motion(self, timeout_s: float) -> float | None:
         """When the first command other than a stop arrived, or None if none has by the timeout."""
         arrived: float | None = self._ask("wait_for_motion", timeout_s)
+        return arrived
+
+    def wait_for_motion_of(self, loop: Child, timeout_s: float) -> float:
+        while (arrived := self.wait_for_motion(0.2)) is None:
+            loop.require_running()
+            if time.monotonic() - loop.started > timeout_s:
+                raise loop.failure("never moved the robot")
         return arrived
 
     def commands(self) -> list[Command]:
@@ -146,13 +158,13 @@ def _tf_message(number: int) -> bytes:
     return _TF_MESSAGE.pack(CDR_HEADER, 2, *robot, *target)
 
 
-class _RobotProcess:
+class RobotProcess:
     """The far side of `Robot`. One thread is on the wire; another sleeps until it is asked something."""
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
         self._mode: Mode = "normal"
-        self._commands: list[tuple[float, float, float]] = []
+        self._commands: list[tuple[float, ...]] = []
         self._samples: list[float] = []
         self._first_motion: float | None = None
         self._moved = threading.Event()
@@ -165,7 +177,7 @@ class _RobotProcess:
         self._moved.wait(timeout_s)
         return self._first_motion
 
-    def commands(self) -> list[tuple[float, float, float]]:
+    def commands(self) -> list[tuple[float, ...]]:
         return self._commands[:]
 
     def forget(self) -> None:
@@ -184,10 +196,15 @@ class _RobotProcess:
         except (EOFError, OSError):
             return  # The benchmark is gone, and the robot follows it.
 
-    def _note(self, arrived: float, twist: bytes) -> None:
-        _, linear, angular = TWIST.unpack_from(twist)
-        self._commands.append((arrived, linear, angular))
-        if self._first_motion is None and (linear or angular):
+    def _begin_answering(self) -> threading.Thread:
+        answering = threading.Thread(target=self._answer, daemon=True)
+        answering.start()
+        gc.disable()  # A collection would show up as the loop's jitter.
+        return answering
+
+    def _note(self, arrived: float, values: Sequence[float], moves: bool) -> None:
+        self._commands.append((arrived, *values))
+        if self._first_motion is None and moves:
             self._first_motion = arrived
             self._moved.set()
 
@@ -203,16 +220,15 @@ class _RobotProcess:
         tf = node.create_publisher(TFMessage, "/tf", 100).handle  # A bare depth means reliable and volatile.
         inbox = node.create_subscription(Twist, COMMAND_TOPIC, lambda _: None, 1000, raw=True).handle
         wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
-        answering = threading.Thread(target=self._answer, daemon=True)
-        answering.start()
-        gc.disable()  # A collection would show up as the loop's jitter.
+        answering = self._begin_answering()
         due, message = time.monotonic(), _tf_message(0)
         while answering.is_alive():
             wait_set.clear_entities()
             wait_set.add_subscription(inbox)
             wait_set.wait(max(0, int((due - time.monotonic()) * 1e9)))
             while taken := inbox.take_message(Twist, True):
-                self._note(time.monotonic(), taken[0])
+                arrived, (_, *twist) = time.monotonic(), TWIST.unpack_from(taken[0])
+                self._note(arrived, twist, any(twist))
             if (late := time.monotonic() - due) < 0:
                 continue
             due += (late // period_s + 1) * period_s
@@ -225,4 +241,4 @@ class _RobotProcess:
 
 
 if __name__ == "__main__":
-    _RobotProcess(Connection(int(sys.argv[2]))).serve(1 / float(sys.argv[1]))
+    RobotProcess(Connection(int(sys.argv[2]))).serve(1 / float(sys.argv[1]))

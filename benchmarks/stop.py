@@ -9,12 +9,12 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import cycle, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import psutil
@@ -76,6 +76,11 @@ FAULTS = {
 class Lane:
     """A robot on its own domain. Two take turns, so that one trial's end overlaps the next one's start."""
 
+    FAULTS: ClassVar[Mapping[str, Fault]] = FAULTS
+    DRIVE: ClassVar[tuple[str, ...]] = ("--env", "waypoint_navigation", "--model", "policy.onnx")
+    PASSING: ClassVar[tuple[str, ...]] = ("silent", "frozen")
+    """The faults after which the loop carries on."""
+
     env: harness.Environment
     project: Path
     robot: Robot
@@ -97,17 +102,15 @@ class Lane:
 
     def _start(self, name: str) -> Child:
         """A loop that is driving the robot, at a random point of its period."""
-        drive = ["real_agent", "eval", "--env", "waypoint_navigation", "--model", "policy.onnx", "--yes"]
-        command = [sys.executable, "-m", "benchmarks.victim", name, str(FAULTS[name].ballast_mb), *drive]
+        drive = ["real_agent", "eval", "--yes", *self.DRIVE]
+        command = [sys.executable, "-m", "benchmarks.victim", name, str(self.FAULTS[name].ballast_mb), *drive]
         (self.project / "logs").mkdir(exist_ok=True)
         if name == "disk":
             mount = f'mount -t tmpfs -o size={DISK_BYTES} tmpfs logs && exec "$@"'
             command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *command]
         self.robot.forget()
         self.woken_at = math.inf
-        loop = Child(
-            [*command, "env.episode_length_s=3600"], self.env | {"PYTHONPATH": _path(self.env)}, self.project
-        )
+        loop = Child([*command, "env.episode_length_s=3600"], harness.with_benchmarks(self.env), self.project)
         if self.robot.wait_for_motion(12.0) is None:
             with loop:
                 raise loop.failure("never moved the robot")
@@ -116,7 +119,7 @@ class Lane:
 
     def inject(self, name: str, loop: Child) -> float:
         """Returns when the fault began."""
-        guard, number = loop.tree()[1], FAULTS[name].signal
+        guard, number = loop.tree()[1], self.FAULTS[name].signal
         at = time.monotonic()
         if number:
             loop.process.send_signal(number)
@@ -134,8 +137,11 @@ class Lane:
             loop.process.send_signal(signal.SIGCONT)
         return float((self.project / "hung_at").read_text()) if name == "hang" else at
 
+    def commands(self) -> list[Command]:
+        return self.robot.commands()
+
     def delays(self, fault_at: float) -> Delays:
-        commands = self.robot.commands()
+        commands = self.commands()
         before = [command for command in commands if command.time < self.woken_at]
         late = [command for command in commands[len(before) :] if command.moves]
         if before[-1].moves or commands[-1].moves or len(late) > 1:
@@ -148,10 +154,6 @@ class Lane:
 
 def _last_stop(commands: list[Command]) -> float:
     return max(after.time for before, after in pairwise(commands) if before.moves and not after.moves)
-
-
-def _path(env: harness.Environment) -> str:
-    return os.pathsep.join(filter(None, [str(harness.ROOT), env.get("PYTHONPATH")]))
 
 
 def fatal_trials(name: str, count: int, lanes: list[Lane]) -> Iterator[Delays]:
@@ -216,12 +218,17 @@ def row(fault: Fault, trials: list[Delays]) -> dict[str, str]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.stop", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=FAULTS, default=list(FAULTS))
-    parser.add_argument("--trials", type=int, help="of each fault, in place of 300 or 30")
-    parser.add_argument("--tf2", action="store_true", help="carry /tf on rclpy too, as with ROS installed")
-    args = parser.parse_args()
+def parser_for(module: str, description: str, faults: Mapping[str, Fault]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{module}", description=description)
+    parser.add_argument("--only", nargs="+", choices=faults, default=list(faults))
+    parser.add_argument("--trials", type=int, help="of each fault, in place of its own number")
+    return parser
+
+
+def run_trials(
+    args: argparse.Namespace, make_lane: Callable[[ExitStack, harness.Environment, Path, Writer], Lane]
+) -> None:
+    """Prints the table, and exits."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number in (signal.SIGINT, signal.SIGHUP):  # Children would inherit a background job's "ignore".
         signal.signal(number, signal.default_int_handler)
@@ -230,24 +237,33 @@ def main() -> None:
         lanes = []
         for _ in range(2):
             env = stack.enter_context(harness.loopback_environment())
-            project = harness.make_project(
-                Path(stack.enter_context(tempfile.TemporaryDirectory())), RATE_HZ, env
-            )
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             estop = stack.enter_context(closing(Bus("button"))).writer(Topic("/srb/estop", BOOL))
-            robot = stack.enter_context(Robot(env))
-            lanes.append(Lane(harness.with_tf2_msgs(env) if args.tf2 else env, project, robot, estop))
+            lanes.append(make_lane(stack, env, folder, estop))
         for name in args.only:
-            count = args.trials or FAULTS[name].trials
-            on_input = name in ("silent", "frozen")
+            fault, on_input = lanes[0].FAULTS[name], name in lanes[0].PASSING
+            count = args.trials or fault.trials
             trials = list(
                 input_trials(name, count, lanes[0]) if on_input else fatal_trials(name, count, lanes)
             )
             all_stopped &= bool(np.isfinite(trials).all())
-            rows.append(row(FAULTS[name], trials))
+            rows.append(row(fault, trials))
             print(*rows[-1].values(), sep="; ", file=sys.stderr)
     print(f"{harness.machine()}. {RATE_HZ} Hz, over loopback.\n\n{harness.markdown_table(rows)}")
     print(f"\nRestarts of the robot between trials: {sum(lane.restarts for lane in lanes)}.")
     sys.exit(0 if all_stopped else "A trial ended with the robot still moving.")
+
+
+def main() -> None:
+    parser = parser_for("stop", __doc__, FAULTS)
+    parser.add_argument("--tf2", action="store_true", help="carry /tf on rclpy too, as with ROS installed")
+    args = parser.parse_args()
+
+    def make_lane(stack: ExitStack, env: harness.Environment, folder: Path, estop: Writer) -> Lane:
+        project, robot = harness.make_project(folder, RATE_HZ, env), stack.enter_context(Robot(env))
+        return Lane(harness.with_tf2_msgs(env) if args.tf2 else env, project, robot, estop)
+
+    run_trials(args, make_lane)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """`srb real_agent eval` with a policy that goes wrong on SIGUSR1: `victim FAULT BALLAST_MB`."""
 
-import ctypes
 import math
 import signal
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from benchmarks.pacing import BUSY_S, hold_the_gil
 from srb.cli.main import main
 from srb.hardware.rig import Rig
 from srb.policies.onnx_policy import OnnxPolicy
@@ -20,9 +21,9 @@ def sabotage(fault: str) -> None:
         if fault == "exception":
             raise RuntimeError("the policy broke")
         if fault == "nan":
-            return [math.nan, 0.0]
+            return [math.nan, *healthy(policy, observation, arrays)[1:]]
         Path("hung_at").write_text(repr(time.monotonic()))
-        ctypes.PyDLL(None).usleep(1_500_000)  # Holds the GIL, as a stuck extension would.
+        hold_the_gil(1.5)
         return healthy(policy, observation, arrays)
 
     signal.signal(signal.SIGUSR1, lambda *_: setattr(OnnxPolicy, "act", faulty))
@@ -41,9 +42,21 @@ def flood() -> None:
     Rig.write = repeatedly
 
 
+def keep_busy() -> None:
+    idle = OnnxPolicy.act
+
+    def busy(policy: OnnxPolicy, *inputs: Any) -> list[float]:
+        hold_the_gil(BUSY_S)
+        return idle(policy, *inputs)
+
+    OnnxPolicy.act = busy
+
+
 if __name__ == "__main__":
     sabotage(fault := sys.argv.pop(1))
     if fault == "flood":
         flood()
+    if fault == "busy":
+        keep_busy()
     ballast = b"x" * (int(sys.argv.pop(1)) << 20)
     main()
