@@ -22,6 +22,7 @@ class Shaper:
     def __init__(self, term: ActionTerm, period_s: float) -> None:
         self._scale, self._offset = term.scale, term.offsets
         self._period_s, self._blend = period_s, term.blend
+        self._blends_commands = term.blend_with == "command"
         self._max_steps = [rate * period_s for rate in term.filter.max_rate] if term.filter else []
         self._tau_s = term.filter.tau_s if term.filter else math.inf
         self._decay = math.exp(-period_s / self._tau_s)
@@ -46,7 +47,9 @@ class Shaper:
             ]
             if self._blend < 1.0:
                 pairs = zip(command, self._blended, strict=True)
-                self._blended = command = [old + self._blend * (new - old) for new, old in pairs]
+                blended = [old + self._blend * (new - old) for new, old in pairs]
+                self._blended = blended if self._blends_commands else command
+                return blended
             return command
         period, tau, decay, state = self._period_s, self._tau_s, self._decay, self._state
         command = []

@@ -104,6 +104,8 @@ class ActionTerm(Settings):
     filter: ActionFilter | None = None
     blend: Annotated[float, Field(strict=True, gt=0, le=1)] = 1.0
     """The share of the new action in each command. The rest is the command before."""
+    blend_with: Literal["command", "action"] = "command"
+    """Or the action before, as it was without its own blend."""
     stiffness: tuple[NonNegative, ...] = ()
     damping: tuple[NonNegative, ...] = ()
     """For motors that take their gains with each position, in N m/rad and N m s/rad."""
