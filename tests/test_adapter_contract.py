@@ -22,7 +22,7 @@ from tests.support.peer import ROOT
 from tests.support.run import until
 
 PATIENCE_S = 20
-ON_THE_WIRE = sorted(set(adapter_names()) - {"dummy"})
+ON_THE_WIRE = sorted(set(adapter_names()) - {"dummy", "unitree"})  # The guard writes for the latter.
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from srb.contract import Leaf
 from srb.runtime.robot import Robot
 from srb.runtime.session import session
 from srb.runtime.setup import Setup
@@ -137,6 +138,20 @@ def test_only_a_new_subscriber_gets_a_prompt_repeat_and_its_answer_serves_no_ste
     assert (remote.cycle.steps, len(remote.seen)) == (0, 2)
     remote.answer(0.1)
     assert remote.answer_when_asked(3, 0.2) == 0.2
+
+
+def test_asking_again_moves_no_history_on(monkeypatch):
+    monkeypatch.setattr(ros_actions, "REPEAT_S", 0.0)
+    leaf = Leaf(name="state/any", shape=(1,), unit="", history=(1, 0))
+    robot = Robot(Setup("bench", contract_of({"any": leaf}), ["dummy"]))
+    robot.bus, source = MemoryBus(), ros_actions.RemotePolicy(False, 600.0)
+    with session(robot, arm=True, link=source) as cycle, ThreadPoolExecutor(1) as pool:
+        cycle.begin()
+        remote, readings, read = Remote(cycle, source, pool), [], robot.rig.observation
+        robot.rig.observation = lambda: readings.append(cycle.steps) or read()
+        remote.start_step()
+        assert remote.answer_when_asked(3, 0.1) == 0.1
+    assert readings == [1]
 
 
 def test_an_answer_that_never_comes_is_given_up(remote):

@@ -42,6 +42,8 @@ class Rig:
         self.last_action: Sequence[float] = [0.0] * contract.action_size
         self.last_raw_action = self.last_action
         self._pipeline = Pipeline(contract)
+        self.counts_observations = any(leaf.history or leaf.params for leaf in contract.observations)
+        """Whether `observation` moves a history or a gait on, so that only the cycle may call it."""
         self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations if not leaf.is_array]
         self._arrays = {leaf.name: self.leaf_reader(leaf) for leaf in contract.observations if leaf.is_array}
         self._arrays |= {leaf.name: self.leaf_reader(leaf) for leaf in contract.measurements}

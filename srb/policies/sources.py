@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
 
 
@@ -25,6 +26,15 @@ class ZeroSource:
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         return [0.0] * self._size
+
+
+def random_ranges(contract: Contract) -> list[tuple[float, float]]:
+    """Within ±1 for targets that stand for torques, whose clip lies far past the joints' end stops."""
+    return [
+        (min(max(low, -1.0), high), max(min(high, 1.0), low)) if term.stiffness else (low, high)
+        for term in contract.actions
+        for low, high in term.ranges
+    ]
 
 
 class RandomSource:

@@ -177,6 +177,8 @@ class Cycle:
         if not self.steps:
             self._pacer.start()
         self._read(time.monotonic(), sync=False)
+        if self.holds != holds and self._rig.counts_observations:
+            self.observation = self._rig.observation()  # Nobody else may read one that is up to date.
         return self.holds != holds
 
     def rest_until(self, condition: Callable[[], object]) -> None:
@@ -209,9 +211,13 @@ class Cycle:
 
     def finish(self) -> None:
         """The run's normal end."""
+        robot = self.robot
+        if robot.is_inherited:
+            return
         self.end("reset")
-        if self.robot.can_finish and (cause := self.robot.finish()):
+        if robot.can_finish and (cause := robot.finish()):
             raise cause
+        robot.check()
 
     def _record(self, fault: Fault) -> None:
         if self.activity != "stopped":

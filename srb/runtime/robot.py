@@ -274,10 +274,15 @@ class Robot:
             reasons.append("a simulated clock")
         return reasons
 
+    @property
+    def is_inherited(self) -> bool:
+        """By a forked child, whose exit must not end its parent's run."""
+        return os.getpid() != self._owner
+
     def close(self) -> None:
         """The stop goes out, and is acknowledged, before ROS closes."""
-        if os.getpid() != self._owner:
-            return  # A forked child's exit must not end its parent's run.
+        if self.is_inherited:
+            return
         with self._cleanup:
             guard = self._guard
             if guard:

@@ -17,7 +17,10 @@ class Interrupted(KeyboardInterrupt):
 
 @contextmanager
 def interruptible(on_repeat: Callable[[], None] | None = None) -> Iterator[None]:
-    """Only the first signal raises: a second Ctrl-C must not cut the stop or the log short."""
+    """Only the first signal raises: a second Ctrl-C must not cut the stop or the log short.
+
+    Each later one calls `on_repeat`, in the signal handler.
+    """
     raised = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:

@@ -1,8 +1,10 @@
 """The guard: a small process with its own connection, which stops the robot when the loop cannot.
 
-It reads its `Orders`, then one byte for each request: ARM, STOP, and DISMISS last.
+It reads its `Orders`, then one byte for each request: ARM, STOP, and DISMISS last. Given a
+`Repeater`, it also writes all that robot's commands.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -71,6 +73,7 @@ class Watchman:
 
     def start_repeating(self) -> None:
         if self._repeating:
+            gc.freeze()  # A full collection would cost several periods.
             self._repeating[0].start()
 
     def _repeat(self, repeater: Repeater, writer: Writer) -> None:

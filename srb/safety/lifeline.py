@@ -26,10 +26,10 @@ class Shared(ctypes.Structure):
         ("loop_due", ctypes.c_double),  # When the loop must next show life; infinite while the robot rests.
         ("clock_lag", ctypes.c_double),
         ("guard_seen", ctypes.c_double),
-        ("relay", ctypes.c_uint64 * (MEMORY_BYTES // 8)),
+        ("tripped", ctypes.c_bool),
         ("reason", ctypes.c_char * 32),  # This and the next are a repeater's fault, written before `tripped`.
         ("cause", ctypes.c_char * _CAUSE_BYTES),
-        ("tripped", ctypes.c_bool),
+        ("relay", ctypes.c_uint64 * (MEMORY_BYTES // 8)),
     )
 
     def relay_memory(self) -> memoryview:

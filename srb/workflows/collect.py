@@ -14,7 +14,7 @@ from srb.datasets.rows import Ending, Row
 from srb.datasets.store import pack, relink
 from srb.datasets.summary import summarise
 from srb.datasets.writer import DatasetWriter
-from srb.policies.sources import RandomSource, Source, ZeroSource
+from srb.policies.sources import RandomSource, Source, ZeroSource, random_ranges
 from srb.recording.folders import new_run_folder, utc_stamp
 from srb.runtime.curator import CONTROLS, Curator
 from srb.runtime.cycle import Cycle
@@ -87,7 +87,7 @@ def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector
     kind, contract = plan.description.controller, plan.module.contract
     if plan.model and human:
         return Intervention(cycle, plan.model.source, human)
-    idle = RandomSource(contract.action_ranges) if kind == "random" else ZeroSource(contract.action_size)
+    idle = RandomSource(random_ranges(contract)) if kind == "random" else ZeroSource(contract.action_size)
     source: Source = plan.model.source if plan.model else human or idle
     return Observer(cycle, source) if kind == "observe" else Collector(cycle, source)
 

@@ -77,8 +77,6 @@ class RemotePolicy:
     def _ask(self, *, repeat: bool) -> bool:
         rig, link, since = self._robot.rig, self._link, time.monotonic()
         published_at, known = -math.inf, 0
-        # Each reading of an observation moves a history or a gait on, and only a step may do that.
-        live = not any(leaf.history or leaf.params for leaf in self._robot.setup.contract.observations)
 
         def answered() -> bool:
             nonlocal published_at, known
@@ -96,7 +94,9 @@ class RemotePolicy:
             again = known > before or now > published_at + min(REPEAT_S, self._first_s / 4)
             if known and (again if repeat else published_at < since):
                 published_at = now
-                link.publish(rig.observation() if live else self._cycle.observation, rig.arrays())
+                link.publish(
+                    self._cycle.observation if rig.counts_observations else rig.observation(), rig.arrays()
+                )
             return False
 
         return self._rest(answered)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from srb.checkpoints.loader import load_model
 from srb.contract import Contract
-from srb.policies.sources import RandomSource, Source, ZeroSource
+from srb.policies.sources import RandomSource, Source, ZeroSource, random_ranges
 from srb.settings.errors import UserError
 
 
@@ -25,4 +25,4 @@ def make_source(
         raise UserError(f"`{verb}` runs no model. Use `eval`, or leave out --model and --algo.")
     if verb == "zero":
         return ZeroSource(contract.action_size), None
-    return RandomSource(contract.action_ranges, seed), None
+    return RandomSource(random_ranges(contract), seed), None

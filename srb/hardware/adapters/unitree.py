@@ -76,10 +76,12 @@ class Unitree(Adapter):
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         self._bus, self._signals = bus, signals
-        for stream in filter(None, (self._states, self._battery)):
-            stream.connect(bus)
-            self.topics.append(stream.topic)
-        self.inputs, self.reader = [self._states.freshness], self._states.reader
+        states = self._states
+        states.connect(bus)
+        self.topics, self.inputs, self.reader = [states.topic], [states.freshness], states.reader
+        if self._battery:
+            self._battery.connect(bus)
+            self.topics.append(self._battery.topic)
 
     def poll(self, now: float) -> bool:
         states = self._states

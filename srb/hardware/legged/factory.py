@@ -24,8 +24,7 @@ from srb.transport.unitree_api import (
 
 log = logging.getLogger(__name__)
 
-PATIENCE_S = 10.0
-"""For each of: an answer, lying down, and the controller's end."""
+ANSWERS_WITHIN_S = OBEYS_WITHIN_S = 10.0
 _ASK_AGAIN_S = 1.0
 _POLL_S = 0.01
 _BY_HAND = "Turn the factory controller off by hand, then start again."
@@ -57,7 +56,7 @@ def release(bus: Bus, is_down: Callable[[], bool] | None) -> None:
 
 
 def _comes_true(condition: Callable[[], bool], every_s: float) -> bool:
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + OBEYS_WITHIN_S
     while not (met := condition()) and time.monotonic() < deadline:
         time.sleep(every_s)
     return met
@@ -78,7 +77,7 @@ class _Client:
     def call(self, api: int) -> str:
         """The response's data. It asks again and again: the robot may not have discovered us yet."""
         request = Request(time.monotonic_ns(), api)
-        deadline, again_at = time.monotonic() + PATIENCE_S, 0.0
+        deadline, again_at = time.monotonic() + ANSWERS_WITHIN_S, 0.0
         while not (response := self._response_to(request)):
             if (now := time.monotonic()) > deadline:
                 raise UserError(f"The robot does not answer request {api} on {self._name}. {_BY_HAND}")

@@ -23,6 +23,10 @@ class Mode(IntEnum):
     LYING_DOWN = 4
     DAMPING = 5
 
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
 
 class Wish(IntEnum):
     """Of the first three, the loop and the remote each have one, and the lesser counts."""
@@ -118,8 +122,7 @@ class Modes:
         mode = next_mode(was, wish, arrived)
         if limits := plan.limits.get(mode):
             if breach := limits.breach(state, battery):
-                where = mode.name.lower().replace("_", " ")
-                raise Fault("hardware_event", f"In the {where} mode, {breach}.")
+                raise Fault("hardware_event", f"In the {mode.words} mode, {breach}.")
             if mode is POLICY:
                 wanted = Command(targets, plan.walking.stiffness, plan.walking.damping)
             else:

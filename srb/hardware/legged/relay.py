@@ -72,5 +72,5 @@ class LeggedRelay:
 
     def status(self) -> str:
         cut = [name for motor, name in enumerate(self._limits.names) if self.board.cut >> motor & 1]
-        mode = Mode(self.board.mode).name.lower().replace("_", " ")
+        mode = Mode(self.board.mode).words
         return f"{mode}, torque limit: {', '.join(cut)}" if cut else mode

@@ -48,9 +48,12 @@ class LeggedRepeater:
         self._damping = message.data
         return message
 
+    def start(self, writer: Writer, trip: Callable[[Fault], None]) -> None:
+        self._writer, self._trip = writer, trip
+
     def run(self, writer: Writer, trip: Callable[[Fault], None]) -> None:
         board, states = self._board, self._states
-        self._writer, self._trip = writer, trip
+        self.start(writer, trip)
         if lockstep := bool(board.patience_s):
             states.freshness.drift = math.inf
         states.freshness.sampled_at = due = time.monotonic()

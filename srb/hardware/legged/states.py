@@ -2,6 +2,7 @@
 
 import struct
 from math import isfinite
+from operator import attrgetter
 
 from srb.hardware.freshness import Freshness
 from srb.transport.bus import Bus
@@ -10,6 +11,7 @@ from srb.transport.unitree import LowState, Wire
 TICK_S, TICKS = 0.001, 2**32
 # How much slower than our clock the tick may run before it falls behind. Simulators seldom keep pace.
 _DRIFT = 1.5
+_measured = attrgetter("gyroscope", "accelerometer", "rpy", "positions", "velocities", "torques")
 
 
 def ticks_between(earlier: int, later: int) -> int:
@@ -46,7 +48,7 @@ class States:
         w, x, y, z = state.quaternion
         if not 0.9 < w * w + x * x + y * y + z * z < 1.1:
             return self._pass_over("its orientation is not a unit quaternion")
-        if not isfinite(sum(state.positions) + sum(state.velocities) + sum(state.gyroscope)):
+        if not isfinite(sum(map(sum, _measured(state)))):
             return self._pass_over("its values are not finite")
         freshness = self.freshness
         if self.has_sample:
