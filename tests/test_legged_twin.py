@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from srb.contract.geometry import from_roll_pitch_yaw, rotation_matrix
+from srb.contract.geometry import IDENTITY, from_roll_pitch_yaw, rotation_matrix
 from srb.hardware.adapters.ros_odometry import ODOMETRY
 from srb.hardware.profile import Profile
 from srb.hardware.simulated_time import CLOCK_TOPIC
@@ -82,6 +82,14 @@ def test_the_model_has_the_robots_figures_and_no_mesh(robot):
     ranges = model.jnt_range[model.actuator_trnid[:, 0]]
     np.testing.assert_allclose(ranges.T, (figures.lower, figures.upper), atol=1e-4)
     assert (model.nmesh, round(model.body_mass.sum())) == (0, {"go2": 16, "g1": 33}[robot])
+
+
+@BOTH
+def test_no_shape_touches_another_in_a_usual_pose(robot):
+    figures, plant = LEGGED_ROBOTS[robot], LeggedPlant(robot_spec(robot), 0.002)
+    for pose in (figures.standing_pose, figures.lying_pose or [0.0] * len(figures.joints)):
+        plant.place(IDENTITY, pose)
+        assert plant.data.ncon == 0
 
 
 @BOTH
@@ -217,7 +225,9 @@ def test_an_onlooker_takes_no_ramp_for_a_policy(seed, eased):
     start, corner, pose = rng.uniform(-1, 1, (3, 29))
     ramp = np.vstack([a + np.outer(shares[::2], b - a) for a, b in ((start, corner), (corner, pose))])
     ramp[:, :4] += rng.normal(0, 0.01, (500, 4))  # Torque limits bend these.
-    policy = np.repeat(pose + rng.normal(0, 0.05, (50, 29)), 10, axis=0)
+    stepping = pose + rng.normal(0, 0.05, (20, 29))
+    leaning = np.linspace(stepping[-1], start, 30)
+    policy = np.repeat(np.vstack([stepping, leaning[1:], stepping[:1]]), 10, axis=0)
     back = policy[-1] + np.outer(shares, pose - policy[-1])
     seen = []
     for tick, targets in enumerate(np.vstack([ramp, [pose] * 500, policy, back]).astype("f").astype(float)):

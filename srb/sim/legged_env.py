@@ -88,7 +88,7 @@ class LeggedEnv(SimEnv):
             round(_SETTLING_S / self._twin.wire.tick_s),
         )
         for adapter in rig.adapters:
-            adapter.prepare_outputs()
+            adapter.take_over(self._twin.wire.bus)
         rig.begin_episode()
         self._shaper.reset(rig.rest())
         arrays = rig.arrays()

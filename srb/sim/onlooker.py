@@ -16,6 +16,8 @@ _TURNS_OF_A_CORNER = 2
 _STRAIGHT, _ROUNDING_RAD = 0.01, 5e-7
 _PATIENCE_S = 0.11
 """Over the period of any walking policy."""
+_RAMP_STEP_S = 0.0045
+"""Under it."""
 
 Array = NDArray[np.float64]
 
@@ -35,7 +37,7 @@ class Onlooker:
                 self._turns = 0
             elif _is_a_turn(self._move, move):
                 self._turns, self._turned_at_s = self._turns + 1, now_s
-            elif np.abs(move).max() < _ROUNDING_RAD / _STRAIGHT:  # Too small to tell, as of a policy at rest.
+            elif now_s - self._moved_at_s > _RAMP_STEP_S:  # A policy that balances may lean one way for long.
                 self._turned_at_s += now_s - self._moved_at_s
             elif now_s - self._turned_at_s > _PATIENCE_S:
                 self._turns = 0

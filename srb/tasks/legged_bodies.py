@@ -109,8 +109,8 @@ def _g1_shapes() -> Iterator[Shape]:
             f"{side}_shoulder_roll_link", (0.0, 0.006 * left, 0.0), (0.0, 0.006 * left, -0.08), 0.03
         )
         yield Capsule(f"{side}_shoulder_yaw_link", (0.0, 0.0, 0.0), (0.014, 0.0, -0.08), 0.032)
-        yield Capsule(f"{side}_elbow_link", (0.0, 0.0, -0.008), (0.16, 0.0, -0.01), 0.03)
-        yield Capsule(f"{side}_wrist_yaw_link", (0.01, 0.0, 0.0), (0.145, -0.01 * left, 0.005), 0.028)
+        yield Capsule(f"{side}_elbow_link", (0.0, 0.0, -0.008), (0.12, 0.0, -0.01), 0.03)
+        yield Capsule(f"{side}_wrist_yaw_link", (0.025, 0.0, 0.0), (0.145, -0.01 * left, 0.005), 0.028)
 
 
 _BODIES = {
