@@ -113,6 +113,19 @@ CASES = {
         sends={"/odom": ros.odometry(ros.flat(1, 2, 0.5), (0.25, 0.125, 0), (0, 0, -0.5))},
         unusable={"/odom": ros.odometry(ros.flat(9, 9), angular=(0, 0, 100))},
     ),
+    "body_velocity": Case(
+        sees={"proprio/base_lin_vel": [0.25, 0.125, 0]},
+        sends={"/mocap": ros.odometry(ros.flat(1, 2, 0.5), (0.25, 0.125, 0))},
+        unusable={"/mocap": ros.odometry(ros.flat(9, 9), (100, 0, 0))},
+        settings={"topic": "/mocap", "for_policy": True},
+    ),
+    "velocity_command": Case(
+        sees={"command/velocity": [0.25, 0, -0.5]},
+        sends={"/walk": ros.twist(0.25, -0.5)},
+        unusable={"/walk": ros.twist(NAN, 0.0)},
+        ages=False,
+        settings={"topic": "/walk", "timeout_s": 60},
+    ),
     "ros_joint_state": _on_joints(
         {"b": 2.0, "a": 1.0}, sees={"proprio/joint_pos": [1, 2]}, labels=("a", "b")
     ),
