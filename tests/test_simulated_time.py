@@ -113,6 +113,14 @@ def test_a_clock_that_jumps_back_stops_the_robot(in_lockstep):
     step_into_fault(env, world, "/clock jumped back from 1")
 
 
+def test_a_jump_back_between_episodes_is_named_too(in_lockstep):
+    world, env = in_lockstep()
+    world.now_ms, world.until_s = 0, 1.0
+    until(lambda: env._cycle.robot.time.read() < 100.0)
+    with pytest.raises(Fault, match="/clock jumped back"):
+        env.reset()
+
+
 @pytest.mark.parametrize(
     ("options", "publishes", "problem", "follows"),
     [

@@ -93,6 +93,8 @@ def test_a_simulated_clock_is_no_evidence(on_target):
     on_target.publish("/clock", ros.make("rosgraph_msgs/Clock", ros.header().stamp))
     summary, _ = run()
     assert (summary["exit_code"], summary["not_hardware_because"]) == (4, ["a simulated clock"])
+    assert summary["timing"].keys() == {"steps", "missed_periods", "holds", "simulated_time"}
+    assert summary["sources_of_truth"]["wall_seconds"] == "the simulator's clock"
 
 
 def test_the_twin_is_no_evidence(start, monkeypatch):

@@ -63,7 +63,7 @@ class SimulatedTime:
         for freshness, sample in self._samples.items():
             freshness.hold_age_s, freshness.fault_age_s = sample.hold_age_s, sample.fault_age_s
         self._samples.clear()
-        self.is_followed = wanted
+        self.is_followed, self._jump = wanted, None
         self._excuse_inputs(time.monotonic())
 
     def read(self) -> float:
@@ -84,10 +84,9 @@ class SimulatedTime:
         return self.read() if self.is_followed else now
 
     def restart(self) -> float:
-        """The time, with what the clock did so far forgiven: a simulator may be reset between episodes."""
-        now_s = self.read()
-        self._jump, self._advanced_at = None, time.monotonic()
-        return now_s
+        """The time. A stall counts from now: the simulator may have been paused while the robot rested."""
+        self._advanced_at = time.monotonic()
+        return self._read_forwards()
 
     def wait_until(self, due_s: float, attend: Callable[[float], None]) -> float:
         """Returns the simulator's time. Calls `attend` with ours at least once a slice."""
@@ -96,12 +95,7 @@ class SimulatedTime:
         if self.on_due:
             self.on_due(math.ceil(due_s * 1e3) / 1e3)
         attended_at, samples = time.monotonic(), 0
-        while (now_s := self.read()) < due_s or self._jump:
-            if self._jump:
-                raise _fault(
-                    "jumped back from {:.3f} s to {:.3f} s".format(*self._jump),
-                    "Reset the simulator only between episodes, and let only one node publish the time",
-                )
+        while (now_s := self._read_forwards()) < due_s:
             now = time.monotonic()
             if now - attended_at >= _SLICE_S:
                 attend(now)
@@ -113,6 +107,15 @@ class SimulatedTime:
             else:
                 self.reader.wait(attended_at + _SLICE_S - now)
         return now_s + _ROUNDING_S
+
+    def _read_forwards(self) -> float:
+        now_s = self.read()
+        if self._jump:
+            raise _fault(
+                "jumped back from {:.3f} s to {:.3f} s".format(*self._jump),
+                "Do not reset the simulator's time during a run, and let only one node publish it",
+            )
+        return now_s
 
     def _check_stall(self, now: float, samples: int) -> None:
         stalled = f"has stood still for {now - self._advanced_at:.1f} s"
@@ -128,7 +131,7 @@ class SimulatedTime:
         """The time that the simulator has lost since an input's last sample is added to its two ages."""
         if not self.is_followed:
             return
-        behind_s = now - self.read()
+        behind_s = now - self._read_forwards()
         for freshness in self._rig.inputs:
             sample = self._samples.get(freshness)
             if not sample or sample.sampled_at != freshness.sampled_at:

@@ -19,9 +19,8 @@ class Simulator:
         self.publishes_clock = self.publishes_tf = self._running = True
         self.commands, self._offset_s = [], stamp_offset_s
         self._bus = Bus("simulator", "cyclone")
-        self._bus.listen(
-            Topic(COMMANDS, ros.TWIST, depth=100), lambda data: self.commands.append(decode_twist(data))
-        )
+        # No listener: in the writer's own process, its wait for the GIL can deadlock with a write.
+        self._inbox = self._bus.reader(Topic(COMMANDS, ros.TWIST, depth=100))
         self._tf, self._clock = self._bus.writer(Topic("/tf", ros.TF)), self._bus.writer(CLOCK_TOPIC)
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -39,6 +38,7 @@ class Simulator:
         message = ros.serialize(ros.tf(*LINKS))
         while self._running:
             time.sleep(0.004)
+            self.commands += map(decode_twist, self._inbox.take())
             if self.now_ms / 1e3 >= self.until_s:
                 continue
             self.now_ms += round(1e3 * self.step_s)
