@@ -165,9 +165,9 @@ def test_a_go2_rises_through_its_crouch_walks_and_lies_down():
 
     puppet.targets = (0.1, 0.9, -1.4) * 4
     assert puppet.step(Wish.WALK)[:2] == (list(puppet.targets), [STIFFNESS] * 12)
-    assert puppet.reach(Mode.STANDING, Wish.STAND) == 0.5
+    assert puppet.reach(Mode.STANDING, Wish.STAND) == 0.2
     puppet.step(Wish.WALK)
-    assert puppet.reach(Mode.DAMPING, Wish.FINISH) == puppet.plan.longest_finish_s == 2.0
+    assert puppet.reach(Mode.DAMPING, Wish.FINISH) == puppet.plan.longest_finish_s == 1.7
     assert puppet.passed(GO2.standing_pose)
     assert puppet.state.positions == pytest.approx(GO2.lying_pose, abs=0.01)
     assert puppet.step(Wish.WALK) == puppet.plan.damping
@@ -190,7 +190,7 @@ def test_a_g1_ends_in_its_starting_pose_and_holds_the_joints_that_the_policy_lac
     puppet.targets = [angle + 0.05 for angle in start]
     puppet.bring_to(Mode.POLICY)
     assert (start[elbow], puppet.modes.command.stiffness[elbow]) == (0.1, 11.0)
-    assert puppet.reach(Mode.DAMPING, Wish.FINISH) == 0.5
+    assert puppet.reach(Mode.DAMPING, Wish.FINISH) == 0.2
     assert puppet.state.positions == pytest.approx(start, abs=0.01)
     assert puppet.modes.command.damping == [G1.damping] * 29
 
@@ -225,7 +225,7 @@ def test_each_mode_has_its_own_limits_and_a_breach_is_for_good(mode, key):
 
     puppet = Puppet(limits={key: {"max_tilt_deg": 5}})
     wish = puppet.bring_to(mode)
-    with pytest.raises(Fault, match="tilted by 10°, and max_tilt_deg is 5"):
+    with pytest.raises(Fault, match="tilted by 10°, past max_tilt_deg of 5"):
         puppet.step(wish, quaternion=tilted(10))
     assert puppet.step(wish) == puppet.plan.damping
 

@@ -40,7 +40,7 @@ class Limits:
         _, x, y, _ = state.quaternion
         upright = 1.0 - 2.0 * (x * x + y * y)
         if (tilt := math.degrees(math.acos(upright if upright > -1.0 else -1.0))) > self.max_tilt_deg:
-            return f"the robot is tilted by {tilt:.3g}°, and max_tilt_deg is {self.max_tilt_deg:g}"
+            return f"the robot is tilted by {tilt:.3g}°, past max_tilt_deg of {self.max_tilt_deg:g}"
         if max(state.temperatures) > self.max_temperature_c:
             return self._too_hot(state.temperatures, "max_temperature_c")
         if state.winding_temperatures and max(state.winding_temperatures) > self.max_winding_temperature_c:

@@ -61,8 +61,8 @@ class UnitreeSettings(Settings):
     """Stay passive until the remote says to stand, and stand until it says to start."""
     stick_dead_zone: Annotated[float, Field(strict=True, ge=0, lt=1)] = 0.1
     stand_up_s: Seconds = 2.0
-    settle_s: Seconds = 0.5
-    """From the policy's last command back to the starting pose."""
+    settle_s: Seconds = 0.2
+    """From the policy back to the starting pose. With its feet up for longer, a walker tips over."""
     lie_down_s: Seconds = 1.5
     limits: LimitsByMode = Field(default_factory=LimitsByMode)
 
