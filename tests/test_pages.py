@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from srb.workflows.verdict import rebuild_summary
 from tests.support.runs import ROOT, history, run, written_run
+from tests.support.walks import written_walk
 
 MARKUP = '</title></p><script>document.title="x"</script><img src=x>{{ 7 * 7 }} ' + "long" * 60
 
@@ -70,6 +71,19 @@ def test_faults_are_on_the_time_line(visit):
     )
     assert fault["x"] + fault["width"] / 2 == pytest.approx(episode["x"] + episode["width"] / 2, abs=2)
     assert (page.title(), page.locator("script, img").count()) == (f"FAIL (exit 2): {MARKUP}", 0)
+
+
+@pytest.mark.parametrize("robot", ["go2", "g1"])
+def test_a_walker_stands_on_the_floor_in_each_picture_of_its_fall(visit, robot):
+    rebuild_summary(folder := written_walk(robot, heading=2.0, falls_at_s=2.0))
+    page = visit(folder / "report.html")
+    # Of its shapes' middles, in centimetres down from the floor. No shape is thicker than 15.
+    lowest = page.eval_on_selector_all(
+        ".moments .real", "all => all.map(g => g.getBBox().y + g.getBBox().height)"
+    )
+    assert (len(lowest), min(lowest) > -7.5, max(lowest) <= 0.05) == (24, True, True)
+    assert page.locator("#joints polyline.real").count() == {"go2": 12, "g1": 29}[robot]
+    assert "0.5 m/s forward" in page.inner_text("header")
 
 
 def test_the_index_has_trends_and_links_that_outlast_a_move(visit):

@@ -89,7 +89,7 @@ def describe_comparison(result: Result) -> str:
 
 
 def describe_replay(result: Result) -> str:
-    from srb.validation.alignment import APART_DEGREES, APART_M
+    from srb.validation.alignment import APART_DEGREES, APART_M, WALKERS_APART
 
     compared = [episode for episode in result["episodes"] if episode["compared"]]
     first = next((episode for episode in compared if episode["parting"]), None)
@@ -98,24 +98,49 @@ def describe_replay(result: Result) -> str:
         where = f"{at_s:.2f} s into episode {first['ep'] + 1}"
         in_replay_s = first["starts_at_s"] + at_s
         lines = [f"Real and simulated first part {where}, at {in_replay_s:.2f} s of the replay."]
+    elif compared and "robot" in result:
+        bounds = {name: WALKERS_APART[name] for name in compared[0]["widest"]}
+        lines = [f"Real and simulated never part: they keep within {_walkers_gaps(bounds)}."]
     elif compared:
         lines = [f"Real and simulated never part: they keep within {APART_M} m and {APART_DEGREES:g}°."]
     else:
         lines = ["There is no telling where real and simulated part: no episode has poses on both sides."]
+    compare = _walkers_compared if "robot" in result else _rovers_compared
     for episode in result["episodes"] if compared else ():
-        if not episode["compared"]:
-            how = "not in the baseline"
-        elif parting := episode["parting"]:
-            gap = f"{parting['position_m']:.3f} m and {abs(parting['heading_degrees']):.0f}°"
-            how = f"part at {parting['t']:.2f} s, by {gap}"
-            how += "" if parting["same_target"] else ", but their targets differ"
-        else:
-            how = "keep together"
-        farthest = f"; at most {episode['farthest_m']:.3f} m apart" if episode["compared"] else ""
-        lines.append(f"  Episode {episode['ep'] + 1}: {how}{farthest}")
-    if any(episode["parting"] and not episode["parting"]["same_target"] for episode in compared):
+        how = compare(episode) if episode["compared"] else "not in the baseline"
+        lines.append(f"  Episode {episode['ep'] + 1}: {how}")
+    if any(episode["parting"] and not episode["parting"].get("same_target", True) for episode in compared):
         lines.append("Leave out --baseline to simulate the run's own starts and targets.")
+    if "robot" in result and any("position_m" not in episode["widest"] for episode in compared):
+        lines.append("Nothing measured where the robot went, so both are drawn walking on the spot.")
     return "\n".join([*lines, *([f"Replay: {result['replay']}"] if result["replay"] else [])])
+
+
+def _rovers_compared(episode: Result) -> str:
+    how = "keep together"
+    if parting := episode["parting"]:
+        gap = f"{parting['position_m']:.3f} m and {abs(parting['heading_degrees']):.0f}°"
+        how = f"part at {parting['t']:.2f} s, by {gap}"
+        how += "" if parting["same_target"] else ", but their targets differ"
+    return f"{how}; at most {episode['farthest_m']:.3f} m apart"
+
+
+def _walkers_compared(episode: Result) -> str:
+    how = "keep together"
+    if parting := episode["parting"]:
+        gaps = _walkers_gaps({name: parting[name] for name in parting["by"]}, parting["joint"])
+        how = f"part at {parting['t']:.2f} s, by {gaps}"
+    return f"{how}; at most {_walkers_gaps(episode['widest'])}"
+
+
+def _walkers_gaps(gaps: dict[str, float], joint: str = "a joint") -> str:
+    forms = {
+        "position_m": "{:.2f} m",
+        "heading_degrees": "{:.0f}° of heading",
+        "tilt_degrees": "{:.0f}° of tilt",
+        "joint_degrees": "{:.0f}° at " + joint,
+    }
+    return ", ".join(forms[name].format(abs(value)) for name, value in gaps.items())
 
 
 def describe_checkup(result: Result) -> str:

@@ -6,14 +6,14 @@ import select
 import sys
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import rerun as rr
 
-from srb.recording.rerun_file import Side, draw_log, identity
-from srb.recording.rerun_scene import layout
+from srb.recording.rerun_file import Side, draw_log, identity, layout_for
 from srb.recording.run_log import HANDOVER_S, LOG_NAME, Record, parse_record
-from srb.recording.tracks import channel_units, in_blocks
+from srb.recording.tracks import in_blocks
 
 
 def follow(path: Path) -> Iterator[Record]:
@@ -38,13 +38,13 @@ def main() -> None:
     folder, address, web_port, grpc_port = pickle.load(sys.stdin.buffer)
     records = follow(folder / LOG_NAME)
     header = next(record for record in records if record["event"] == "run_start")
-    channels, (app_id, name) = channel_units(header), identity(header, "real")
+    app_id, name = identity(header, "real")
     stream = rr.RecordingStream(app_id, recording_id=name)
     try:
         stream.serve_relay(
             bind_ip=address,
             grpc_port=grpc_port,
-            default_blueprint=layout(["real"], channels),
+            default_blueprint=layout_for(header, ["real"]),
             server_memory_limit="256MiB",
             cors_allow_origin=[f"http://*:{web_port}"] if not address.startswith("127.") else None,
         )
@@ -52,6 +52,6 @@ def main() -> None:
     except RuntimeError as error:
         sys.exit(f"Warning: there is no live view: {error}")
     os.write(answers, b".")
-    draw_log(Side(stream, "real", channels), in_blocks(records))
+    draw_log(Side(stream, "real", header), in_blocks(chain([header], records)))
     stream.flush()
     time.sleep(2 * HANDOVER_S)  # The relay sends on what it has.

@@ -1,6 +1,6 @@
 """Draws a run's log in Rerun."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,9 +10,11 @@ import rerun.blueprint as rrb
 
 from srb.contract.inputs import Array
 from srb.recording.rerun_scene import TIMELINE, draw_models, layout
+from srb.recording.rerun_walker import Figure, walker_layout
 from srb.recording.run_log import Record
 from srb.recording.tally import SUCCESS
 from srb.recording.tracks import FRAMES, Track, channel_units
+from srb.recording.walker import walker_of
 from srb.settings.files import replacing
 
 APP_ID = "srb-validation"
@@ -37,21 +39,26 @@ def recording(path: Path, app_id: str, name: str, blueprint: rrb.Blueprint) -> I
 class Side:
     """Draws the episodes of one robot: "real", solid, or "sim", a ghost."""
 
-    def __init__(self, stream: rr.RecordingStream, name: str, channels: Iterable[str]) -> None:
-        self._stream, self._name, self._channels = stream, name, list(channels)
+    def __init__(self, stream: rr.RecordingStream, name: str, header: Record) -> None:
+        self._stream, self._name, self._channels = stream, name, list(channel_units(header))
         self._steps, self.end_s = 0, -GAP_S
-        draw_models(stream, name, self._channels)
+        walker = walker_of(header)
+        self._figure = Figure(stream, name, walker) if walker else None
+        self._frames = ("robot",) if walker else FRAMES
+        if not walker:
+            draw_models(stream, name, self._channels)
+        stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         stream.log(f"{name}/format", rr.Scalars(FORMAT_VERSION), static=True)
 
     def begin(self, ep: int, start_s: float) -> None:
         self._start_s = self.end_s = start_s
-        self._trails = {frame: np.empty((0, 3)) for frame in FRAMES}
+        self._trails = {frame: np.empty((0, 3)) for frame in self._frames}
         self._trail_stride = 1
         self.note("episode", ep)
 
     def hide(self) -> None:
         """For an episode that this side does not have."""
-        for frame in FRAMES:
+        for frame in self._frames:
             self._stream.log(f"{self._name}/{frame}", rr.Transform3D(scale=0.0))
             self._stream.log(f"{self._name}/trails/{frame}", rr.LineStrips3D([]))
 
@@ -77,16 +84,21 @@ class Side:
         if track.has_poses:
             offsets = columns["robot"][:, :2] - columns["target"][:, :2]
             self.plot(f"{self._name}/distance", track.t, np.hypot(*offsets.T))
-            for frame in FRAMES:
-                poses = rr.Transform3D.columns(
-                    translation=columns[frame][:, :3], quaternion=columns[frame][:, 3:]
-                )
-                self._stream.send_columns(f"{self._name}/{frame}", [clock], poses)
-            self._extend_trails(track)
+            self._move(track, clock)
+        elif self._figure and track.is_walker:
+            self._move(self._figure.add(track, clock, self.plot), clock)
 
     def plot(self, entity: str, t: Array, values: Array) -> None:
         clock = rr.TimeColumn(TIMELINE, duration=self._start_s + t)
         self._stream.send_columns(entity, [clock], rr.Scalars.columns(scalars=values))
+
+    def _move(self, track: Track, clock: rr.TimeColumn) -> None:
+        for frame in self._frames:
+            poses = track.columns[frame]
+            moves = rr.Transform3D.columns(translation=poses[:, :3], quaternion=poses[:, 3:])
+            self._stream.send_columns(f"{self._name}/{frame}", [clock], moves)
+        if track.has_path:
+            self._extend_trails(track)
 
     def _extend_trails(self, track: Track) -> None:
         trails = {
@@ -120,7 +132,12 @@ def identity(header: Record, side: str) -> tuple[str, str]:
     return app_id, header["session_id"] + ("" if side == "real" else "-sim")
 
 
+def layout_for(header: Record, sides: Sequence[str], places: Sequence[Array] = ()) -> rrb.Blueprint:
+    """The view follows a walker, and otherwise takes in `places`."""
+    walker = walker_of(header)
+    return walker_layout(sides, walker) if walker else layout(sides, channel_units(header), places)
+
+
 def write_rollout(path: Path, side: str, header: Record, items: Iterable[Record | Track]) -> None:
-    channels = channel_units(header)
-    with recording(path, *identity(header, side), layout([side], channels)) as stream:
-        draw_log(Side(stream, side, channels), items)
+    with recording(path, *identity(header, side), layout_for(header, [side])) as stream:
+        draw_log(Side(stream, side, header), items)

@@ -26,7 +26,7 @@ class Rollout:
     """Means over the episodes."""
 
 
-def read_rollout(path: Path, channels: Iterable[str] = ()) -> Rollout:
+def read_rollout(path: Path, channels: Iterable[str] = (), joints: Iterable[str] = ()) -> Rollout:
     series = _read_series(path)
     if "episode" not in series or "format" not in series:
         raise UserError(
@@ -39,14 +39,16 @@ def read_rollout(path: Path, channels: Iterable[str] = ()) -> Rollout:
         for entity, (_, values) in series.items()
         if entity.startswith("metrics/")
     }
-    return Rollout(_split(series, list(channels)) if "rew" in series else {}, metrics)
+    groups = {"sent": list(channels), "joints": list(joints)}
+    return Rollout(_split(series, groups) if "rew" in series else {}, metrics)
 
 
-def _split(series: Mapping[str, tuple[Array, Array]], channels: list[str]) -> dict[int, Track]:
+def _split(series: Mapping[str, tuple[Array, Array]], groups: Mapping[str, list[str]]) -> dict[int, Track]:
     times = series["rew"][0]
     columns = {name: series[name][1] for name in ("rew", *FRAMES) if name in series}
-    if channels and all(f"sent/{channel}" in series for channel in channels):
-        columns["sent"] = np.column_stack([series[f"sent/{channel}"][1] for channel in channels])
+    for group, names in groups.items():
+        if names and all(f"{group}/{name}" in series for name in names):
+            columns[group] = np.column_stack([series[f"{group}/{name}"][1] for name in names])
     # A file that was cut short has columns of different lengths.
     whole = Track(times, columns)[: min(map(len, columns.values()))]
     starts, numbers = series["episode"]

@@ -10,6 +10,7 @@ import numpy as np
 from srb.contract import Contract
 from srb.contract.inputs import Array
 from srb.recording.run_log import Record, read_log
+from srb.recording.walker import Speedometer, Walker, walker_of
 
 FRAMES = ("robot", "target")
 _BLOCK_STEPS = 4096
@@ -17,12 +18,13 @@ _BLOCK_STEPS = 4096
 
 @dataclass(frozen=True)
 class Track:
-    """Rows of one episode. The row at time zero has only poses, and NaN elsewhere."""
+    """Rows of one episode. The row at time zero has only poses and joints, and NaN elsewhere."""
 
     t: Array
     columns: dict[str, Array]
     """Those that were recorded of: `robot` and `target` (n, 7); `wanted` and `sent` (n, channels);
-    `rew`, `act_norm` and `sent_at` (n,)."""
+    `rew`, `act_norm` and `sent_at` (n,). A walker has no `target`, and has `joints` (n, motors), and
+    `command` and `velocity` (n, 3)."""
 
     def __getitem__(self, rows: Any) -> "Track":
         return Track(self.t[rows], {name: column[rows] for name, column in self.columns.items()})
@@ -30,6 +32,15 @@ class Track:
     @property
     def has_poses(self) -> bool:
         return self.columns.keys() >= set(FRAMES)
+
+    @property
+    def is_walker(self) -> bool:
+        return self.columns.keys() >= {"robot", "joints"}
+
+    @property
+    def has_path(self) -> bool:
+        """With no outside source, a walker knows how it is turned, and not where it is."""
+        return bool(self.columns["robot"][:, :2].any()) if self.is_walker else self.has_poses
 
     @staticmethod
     def joined(parts: "list[Track]") -> "Track":
@@ -46,17 +57,38 @@ def in_blocks(records: Iterable[Record]) -> Iterator[Record | Track]:
     """The events as they are, and the steps between them as tracks."""
     steps: list[Record] = []
     start: Record | None = None
+    walker, speedometer = None, Speedometer()
+
+    def block() -> Track:
+        track = _track(steps, start)
+        return _walked(track, [*filter(None, [start]), *steps], walker, speedometer) if walker else track
+
     for record in records:
         if "event" not in record and "t" in record:  # A step that ended in a fault has no result.
             steps.append(record)
         if steps and ("event" in record or len(steps) == _BLOCK_STEPS):
-            yield _track(steps, start)
+            yield block()
             steps, start = [], None
         if "event" in record:
-            start = record if record["event"] == "episode_start" else start
+            if record["event"] == "run_start":
+                walker = walker_of(record)
+            elif record["event"] == "episode_start":
+                start, speedometer = record, Speedometer()
             yield record
     if steps:
-        yield _track(steps, start)
+        yield block()
+
+
+def _walked(track: Track, rows: list[Record], walker: Walker, speedometer: Speedometer) -> Track:
+    if "robot" not in track.columns or "joints" not in rows[0]:  # A dummy adapter has neither.
+        return track
+    columns = {
+        "joints": np.array([row["joints"] for row in rows], float),
+        "velocity": speedometer.read(track.t, track.columns["robot"]),
+    }
+    if walker.command_in:
+        columns["command"] = np.array([walker.command_in(row["obs"]) for row in rows], float)
+    return Track(track.t, track.columns | columns)
 
 
 def _track(steps: list[Record], start: Record | None) -> Track:

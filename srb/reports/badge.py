@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from srb.reports.wording import speed_was_unmeasured
 from srb.settings.shipped import render
 from srb.validation.summary import Summary
 
@@ -20,6 +21,8 @@ def badge(summary: Summary) -> dict[str, Any]:
         message, colour = "pass (spec changed afterwards)", "yellow"
     elif any(fault.get("resumed") for fault in summary["faults"]):
         message, colour = "pass (resumed after a stop)", "yellow"
+    elif speed_was_unmeasured(summary):
+        message, colour = "pass (speed unmeasured)", "yellow"
     elif summary["speed_scale"] < 1:
         message, colour = f"pass (at {summary['speed_scale']:.0%} speed)", "yellow"
     else:

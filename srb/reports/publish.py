@@ -158,6 +158,7 @@ def _render(template: str, summary: Summary, **more: Any) -> str:
         "caveats": wording.caveats(summary),
         "criteria": {title: summary[key] for key, title in wording.CRITERIA.items()},
         "metric_rows": wording.metric_rows(summary),
+        "command": wording.command(summary),
         "columns": columns,
         "figure": wording.figure,
     }

@@ -8,14 +8,15 @@ import numpy as np
 from srb.recording.tally import SUCCESS, Tally
 from srb.recording.tracks import Track, channel_units
 from srb.reports.charts import Axis, Chart
-from srb.reports.sketch import Sketch, thinned
+from srb.reports.path_chart import path_chart
+from srb.reports.sketch import Sketch
+from srb.reports.walker_charts import walker_charts
 from srb.reports.wording import figure, span
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.summary import Summary
 
 OUTCOMES = {True: "success", False: "failure", None: "unjudged"}
 _MOST_DIVIDED = 30
-_LEAST_VIEW_M = 0.25
 _RUN_TIME = "seconds, episodes end to end"
 
 
@@ -23,31 +24,17 @@ def run_charts(summary: Summary, tally: Tally, sketch: Sketch, ghosts: Mapping[i
     outcomes = {episode["ep"]: OUTCOMES[episode["success"]] for episode in tally.episodes}
     return {
         "paths": [
-            _path(f"Episode {ep + 1}: {outcomes.get(ep, 'cut off')}", Track.joined(parts), ghosts.get(ep))
+            path_chart(
+                f"Episode {ep + 1}: {outcomes.get(ep, 'cut off')}", Track.joined(parts), ghosts.get(ep)
+            )
             for ep, parts in sketch.paths.items()
         ],
+        "walker": walker_charts(sketch, ghosts, outcomes),
         "metrics": [_metric(name, summary) for name in tally.values() if name != WALL_SECONDS],
         "commands": list(_commands(tally, sketch)),
         "period": _period(tally, sketch),
         "timeline": _timeline(tally, outcomes) if tally.length_s else None,
     }
-
-
-def _path(title: str, real: Track, ghost: Track | None) -> Chart:
-    paths = {"target": real.columns["target"]}
-    if ghost:
-        paths["sim"] = thinned(ghost, len(ghost.t)).columns["robot"]
-    paths["real"] = real.columns["robot"]
-    points = np.concatenate(list(paths.values()))[:, :2]
-    low, high = points.min(axis=0), points.max(axis=0)
-    half = 0.55 * max(*(high - low), _LEAST_VIEW_M)
-    x, y = (Axis(centre - half, centre + half) for centre in (low + high) / 2)
-    chart = Chart(title, x, y, "metres, from above", "square")
-    for role, poses in paths.items():
-        chart.line(poses[:, 0], poses[:, 1], role)
-        chart.dot(poses[0, 0], poses[0, 1], f"{role} start", "start")
-        chart.dot(poses[-1, 0], poses[-1, 1], role, "end")
-    return chart
 
 
 def _metric(name: str, summary: Summary) -> Chart:
@@ -81,7 +68,7 @@ def _over_time(title: str, tally: Tally, y: Axis | None, shape: str = "wide") ->
 
 
 def _commands(tally: Tally, sketch: Sketch) -> Iterator[Chart]:
-    for channel, unit in channel_units(tally.header).items() if tally.length_s else ():
+    for channel, unit in channel_units(tally.header).items() if tally.length_s and sketch.commands else ():
         outlines = {kind: envelope.outline() for kind, envelope in sketch.commands[channel].items()}
         y = Axis.around(np.concatenate([values for _, values in outlines.values()]))
         chart = _over_time(f"{channel} ({unit})", tally, y)

@@ -1,6 +1,7 @@
 """As much of a run's steps as a page can show. Its size does not grow with the run."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,10 +9,13 @@ from srb.contract.inputs import Array
 from srb.recording.run_log import Record
 from srb.recording.tally import Attempt, Tally
 from srb.recording.tracks import Track, channel_units
+from srb.recording.walker import FALLEN_DEGREES, tilts_degrees, walker_of
 
 MOST_PATHS = 12
 PATH_POINTS = 300
 _BUCKETS = 600
+MOST_WALKS = 6
+ENDING_S = 2.0
 
 
 class Envelope:
@@ -31,12 +35,42 @@ class Envelope:
         return times_s, np.column_stack([self.low, self.high]).ravel()
 
 
+@dataclass
+class Walk:
+    """A walker's episode."""
+
+    parts: list[Track] = field(default_factory=list)
+    """Thinned."""
+    ending: Track | None = None
+    """Every step of the `ENDING_S` before it fell, or else before the episode ended."""
+    fell: bool = False
+    stopped: bool = False
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.fell or self.stopped
+
+    def add(self, track: Track, steps_in_all: int) -> None:
+        self.parts.append(thinned(track, steps_in_all))
+        if not self.fell:
+            fallen = np.flatnonzero(tilts_degrees(track.columns["robot"]) >= FALLEN_DEGREES)
+            self.fell = bool(len(fallen))
+            last = Track.joined(
+                [*filter(None, [self.ending]), track[: fallen[0] + 1] if self.fell else track]
+            )
+            self.ending = last[last.t >= last.t[-1] - ENDING_S]
+
+
 class Sketch:
     def __init__(self, tally: Tally) -> None:
         self._attempts = iter(tally.attempts)
+        self.walker = walker_of(tally.header)
+        self.walks: dict[int, Walk] = {}
+        """The first episodes, and as many again of those that went wrong."""
         self.commands = {
             channel: {kind: Envelope(tally.length_s) for kind in ("wanted", "sent")}
             for channel in channel_units(tally.header)
+            if not self.walker
         }
         self.period_ms = Envelope(tally.length_s)
         self.limited_steps = 0
@@ -45,12 +79,18 @@ class Sketch:
 
     def watching(self, items: Iterable[Record | Track]) -> Iterator[Record | Track]:
         """Passes everything on, so that one reading of the log can serve something else too."""
-        attempt = None
+        attempt, under_way = None, False
         for item in items:
             if not isinstance(item, Track):
                 if item["event"] == "episode_start":
                     attempt = next(self._attempts, None)  # A run that is still going has grown since.
                     self.paths.pop(item["ep"], None)
+                    self.walks.pop(item["ep"], None)
+                elif item["event"] == "fault" and item["ep"] in self.walks and under_way:
+                    self.walks[item["ep"]].stopped = True
+                elif item["event"] == "episode_end":
+                    self._drop_if_spare(item["ep"])
+                under_way = item["event"] == "episode_start" or (under_way and item["event"] != "episode_end")
             elif attempt:
                 self._add(item, attempt)
             yield item
@@ -66,6 +106,13 @@ class Sketch:
             self.period_ms.add(times_s[1:], 1e3 * np.diff(columns["sent_at"]))
         if track.has_poses and attempt.ep < MOST_PATHS:
             self.paths.setdefault(attempt.ep, []).append(thinned(track, attempt.steps))
+        if self.walker and track.is_walker:
+            self.walks.setdefault(attempt.ep, Walk()).add(track, attempt.steps)
+
+    def _drop_if_spare(self, ep: int) -> None:
+        walk = self.walks.get(ep)
+        if walk and ep >= MOST_WALKS and (len(self.walks) > 2 * MOST_WALKS or not walk.went_wrong):
+            del self.walks[ep]
 
 
 def thinned(track: Track, steps_in_all: int) -> Track:

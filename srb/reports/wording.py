@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from srb.recording.tally import SUCCESS
+from srb.recording.walker import AXES
 from srb.settings.errors import Verdict
 from srb.validation.criteria import CRASH_RATE
 from srb.validation.statistics import MOST_EPISODES
@@ -55,7 +56,29 @@ def caveats(summary: Summary) -> list[str]:
         found.append(f"The run was resumed after {count(resumption['after_episodes'], 'episode')}{again}.")
     if summary["speed_scale"] < 1:
         found.append(f"Speeds were scaled to {summary['speed_scale']:.0%}.")
+    if speed_was_unmeasured(summary):
+        scored = ", so only falls were scored" * (summary["spec"]["success_from"] != "operator")
+        found.append(
+            f"The speed was unmeasured{scored}. Name a source for it as hardware.body_velocity.topic."
+        )
+    if summary["timing"].get("simulated_time"):
+        found.append("Time was simulated, so this run is no evidence of timing.")
     return [*found, *_too_few(summary)]
+
+
+def speed_was_unmeasured(summary: Summary) -> bool:
+    """In any part of a walker's run."""
+    findings = (finding for start in (summary, *summary["resumptions"]) for finding in start["findings"])
+    return any((one["check"], one["topic"]) == ("unmeasured", "body_velocity") for one in findings)
+
+
+def command(summary: Summary) -> str:
+    """The spec's velocity, if it has one."""
+    if not (velocity := summary["spec"].get("velocity")):
+        return ""
+    return ", ".join(
+        f"{value:g} {unit} {axis}" for value, (axis, unit) in zip(velocity, AXES.items(), strict=True)
+    )
 
 
 def _not_hardware(summary: Summary) -> str:
@@ -67,8 +90,8 @@ def _not_hardware(summary: Summary) -> str:
 def _too_few(summary: Summary) -> Iterator[str]:
     for name, check in (summary["criterion_a"]["breakdown"] | summary["criterion_b"]["breakdown"]).items():
         side = "min" if "min" in check else "max"
-        # No run can prove that there are never crashes; their interval says how many there may be.
-        if check["conclusive"] or (name, check[side]) == (CRASH_RATE, 0):
+        # No run can prove that there are never crashes or failures; the interval says how many may be.
+        if check["conclusive"] or (name, check[side]) in ((CRASH_RATE, 0), (SUCCESS, 1)):
             continue
         interval, needed = summary["intervals"][name], check["episodes_needed"]
         claim = f"{name} is at {'least' if side == 'min' else 'most'} {figure(name, check[side])}"

@@ -10,9 +10,10 @@ from srb.recording.run_log import LOG_NAME, Record
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
 from srb.recording.viewer import check_destination, show
+from srb.recording.walker import Walker, walker_of
 from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, kept_ghost
 from srb.settings.errors import UserError, require
-from srb.validation.alignment import Difference, aligned
+from srb.validation.alignment import Difference, WalkerDifference, aligned
 from srb.validation.srb_session import as_ours
 from srb.workflows.ghost import simulate_ghost
 
@@ -38,14 +39,21 @@ def replay_twin(
         tally, real = tally_run(folder), read_tracks(folder)
         if not real:
             raise UserError(f"The run in {session} has no steps to replay.")
+        walker = walker_of(tally.header)
         if baseline:
             from srb.recording.rerun_reader import read_rollout
 
-            simulated: Tracks = read_rollout(baseline, channel_units(tally.header)).tracks
+            joints = walker.joints if walker else ()
+            simulated: Tracks = read_rollout(baseline, channel_units(tally.header), joints).tracks
         else:
             simulated = _own_starts(folder, tally, checkpoint, scratch)
         replay = save or scratch / "replay.rrd"
-        result = {"episodes": _write(replay, tally.header, real, simulated), "replay": save and str(save)}
+        result: dict[str, Any] = {
+            "episodes": _write(replay, tally.header, walker, real, simulated),
+            "replay": save and str(save),
+        }
+        if walker:
+            result["robot"] = walker.robot
         if on_ready:
             on_ready(result)
         if not save:
@@ -75,15 +83,16 @@ def _own_starts(folder: Path, tally: Tally, checkpoint: str | Path | None, scrat
     return read_tracks(scratch)
 
 
-def _write(path: Path, header: Record, real: Tracks, simulated: Tracks) -> list[dict[str, Any]]:
-    from srb.recording.rerun_file import GAP_S, Side, identity, recording
-    from srb.recording.rerun_scene import layout
+def _write(
+    path: Path, header: Record, walker: Walker | None, real: Tracks, simulated: Tracks
+) -> list[dict[str, Any]]:
+    from srb.recording.rerun_file import GAP_S, Side, identity, layout_for, recording
 
-    channels, (app_id, name), episodes = channel_units(header), identity(header, "real"), []
+    (app_id, name), episodes = identity(header, "real"), []
     with recording(
-        path, app_id, f"{name}-replay", layout(["real", "sim"], channels, _places(real))
+        path, app_id, f"{name}-replay", layout_for(header, ["real", "sim"], _places(real))
     ) as stream:
-        solid, ghost = Side(stream, "real", channels), Side(stream, "sim", channels)
+        solid, ghost = Side(stream, "real", header), Side(stream, "sim", header)
         for ep, track in real.items():
             start_s = max(solid.end_s, ghost.end_s) + GAP_S
             solid.begin(ep, start_s)
@@ -101,6 +110,12 @@ def _write(path: Path, header: Record, real: Tracks, simulated: Tracks) -> list[
                 solid.plot("difference/heading", difference.t, difference.heading_degrees)
                 farthest_m = float(difference.position_m.max())
                 result |= {"compared": True, "parting": difference.parting(), "farthest_m": farthest_m}
+            elif walker and track.is_walker and other.is_walker:
+                strides = WalkerDifference.between(track, other := aligned(other, track), walker.joints)
+                for gap, values in strides.gaps.items():
+                    solid.plot(f"difference/{gap.partition('_')[0]}", strides.t, values)
+                widest = {gap: float(abs(values).max()) for gap, values in strides.gaps.items()}
+                result |= {"compared": True, "parting": strides.parting(), "widest": widest}
             ghost.add(other)
     return episodes
 
