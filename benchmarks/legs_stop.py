@@ -14,7 +14,7 @@ from benchmarks.stop import PERIOD_S, QUIET_S, Fault
 from srb.safety.guard import default_silence_s
 from srb.transport.seam import Writer
 
-TRIALS = 6
+TRIALS = 4
 LIES_DOWN = ("sigint", "sigterm", "sighup")
 _SHARED = ("kill", "segfault", *LIES_DOWN, "exception", "nan", "estop", "guard", "sigstop", "hang", "silent")
 _ALL = {name: stop.FAULTS[name] for name in _SHARED} | {

@@ -46,13 +46,13 @@ def tf_struct() -> Any:
 def standard_struct(ros_type: str) -> Any:
     basic = _UNITREE_TYPES if ros_type.startswith("unitree_") else _BASIC_TYPES
     fields = typestore().fielddefs[ros_type][1]
-    return _struct(ros_type, **{field: _idl_type(*kind, basic) for field, kind in fields})
+    return _struct(ros_type, **{field: _idl_type(basic, *kind) for field, kind in fields})
 
 
-def _idl_type(node: Any, detail: Any, basic: dict[str, Any]) -> Any:
+def _idl_type(basic: dict[str, Any], node: Any, detail: Any) -> Any:
     if node.name == "NAME":
         return standard_struct(detail)
     if node.name == "BASE":
         return basic.get(detail[0]) or getattr(types, detail[0])
-    element, size = _idl_type(*detail[0], basic), detail[1]
+    element, size = _idl_type(basic, *detail[0]), detail[1]
     return types.array[element, size] if node.name == "ARRAY" else types.sequence[element]
