@@ -12,7 +12,7 @@ import pytest
 from srb.tasks.legged_robots import LEGGED_ROBOTS
 from srb.transport import unitree
 from srb.transport.bus import Bus
-from tests.support.imported import sample
+from tests.support.imported import own_policy, sample
 from tests.support.run import SRB, events, records, srb, until
 
 REHEARSE = ("real_agent", "rehearse", "--spec", "specs/walk.yaml", "--json", "--no-rerun-web")
@@ -86,7 +86,7 @@ def test_a_healthy_policy_passes_at_the_speed_that_another_simulator_gave_it(
     replay = srb(
         "real_agent", "replay-twin", "--session", run.summary["session_dir"], "--save", "r.rrd", "--json"
     )
-    assert [episode["farthest_m"] < 0.5 for episode in json.loads(replay.stdout)["episodes"]] == [
+    assert [episode["widest"]["position_m"] < 0.5 for episode in json.loads(replay.stdout)["episodes"]] == [
         True
     ] * episodes
 
@@ -112,6 +112,16 @@ def test_a_miswired_policy_falls_and_ends_in_damping(rehearse, name, changes, wo
     (fault,) = events("logs", "fault")
     assert (run.exit_code, [episode["success"] for episode in results()]) == (2, [False])
     assert "In the policy mode, the robot is tilted" in fault["message"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("twin.hot_motor_c=95", "FR_calf_joint"), ("twin.frozen_tick=true", "tick")]
+)
+def test_a_fault_of_the_twin_stops_a_rehearsal_in_damping(rehearse, fault, cause):
+    assert srb("real_agent", "import", own_policy(), "--robot", "go2", "--name", "walk").returncode == 0
+    run = rehearse(LEGGED_ROBOTS["go2"], 1, fault, "twin.faults_after_s=0", "hardware.unitree.stand_up_s=1")
+    assert (run.exit_code, len(results())) == (2, 1)
+    assert cause in events("logs", "fault")[0]["message"]
 
 
 def test_an_order_of_joints_that_puts_the_start_pose_out_of_range_is_refused_before_anything_moves():

@@ -10,12 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from srb.checkpoints.loader import load_model
 from srb.contract.geometry import IDENTITY, from_roll_pitch_yaw, rotation_matrix
 from srb.hardware.adapters.ros_odometry import ODOMETRY
 from srb.hardware.profile import Profile
 from srb.hardware.simulated_time import CLOCK_TOPIC
+from srb.runtime.modules import load_module
 from srb.settings.errors import UserError
 from srb.settings.model import parse
+from srb.sim.legged_env import LeggedEnv
 from srb.sim.legged_model import robot_spec
 from srb.sim.legged_plant import LeggedPlant
 from srb.sim.onlooker import Onlooker
@@ -31,6 +34,8 @@ from srb.transport.memory import MemoryBus
 from srb.transport.seam import Topic
 from srb.transport.unitree_api import MOTION_SWITCHER, Request
 from srb.transport.unitree_remote import BUTTONS, decode_remote
+from srb.workflows.import_policy import import_policy
+from tests.support.imported import own_policy, sample
 from tests.support.run import SRB, srb, until
 
 BOTH = pytest.mark.parametrize("robot", LEGGED_ROBOTS)
@@ -267,15 +272,16 @@ def test_a_setting_that_would_do_nothing_is_refused(task, given, words):
 
 
 @pytest.mark.parametrize(
-    ("work_s", "share", "oversleep_s", "reason"),
+    ("work_s", "share", "oversleep_s", "idle", "reason"),
     [
-        (0.0001, 1.0, 0.0001, None),
-        (0.0001, 1.0, 0.02, "a tick of 2 ms came after 22 ms"),
-        (0.0001, 0.5, 0.0001, "other work leaves it 50% of a core"),
-        (0.001, 1.0, 0.0001, "a tick of 2 ms takes 1.0 ms to compute"),
+        (0.0001, 1.0, 0.0001, 1.5, None),
+        (0.0001, 1.0, 0.0001, 0.0, "only 0% of a core is idle"),
+        (0.0001, 1.0, 0.02, 1.5, "a tick of 2 ms came after 22 ms"),
+        (0.0001, 0.5, 0.0001, 1.5, "other work leaves it 50% of a core"),
+        (0.001, 1.0, 0.0001, 1.5, "a tick of 2 ms takes 1.0 ms to compute"),
     ],
 )
-def test_the_probe_says_why_a_machine_cannot_keep_real_time(work_s, share, oversleep_s, reason):
+def test_the_probe_says_why_a_machine_cannot_keep_real_time(work_s, share, oversleep_s, idle, reason):
     spent = {"wall": 0.0, "cpu": 0.0}
 
     def tick():
@@ -284,7 +290,8 @@ def test_the_probe_says_why_a_machine_cannot_keep_real_time(work_s, share, overs
     def sleep(seconds):
         spent["wall"] += seconds + oversleep_s
 
-    assert why_not_real_time(tick, 0.002, lambda: spent["wall"], lambda: spent["cpu"], sleep) == reason
+    clocks = (lambda: spent["wall"], lambda: spent["cpu"], sleep, lambda: idle * spent["wall"])
+    assert why_not_real_time(tick, 0.002, *clocks) == reason
 
 
 @pytest.mark.parametrize(("reason", "clock"), [(None, "wall"), ("it is busy", "simulated")])
@@ -327,3 +334,21 @@ def test_in_simulated_time_the_twin_takes_one_tick_for_each_answer(start, monkey
 def test_the_command_refuses_a_robot_that_it_cannot_serve(words, error):
     done = srb("real_agent", "twin", *words)
     assert (done.returncode, error in done.stderr) == (2, True)
+
+
+def test_the_command_serves_the_robot_of_an_imported_module():
+    import_policy(own_policy(), "walk", "go2", ())
+    done = srb("real_agent", "twin", "--env", "walk", "--duration", 0.05, "twin.clock=wall")
+    assert (done.returncode, "/lowstate" in done.stdout, "/clock" in done.stdout) == (0, True, False)
+
+
+def test_the_gantry_never_helps_a_policy_that_stands_still():
+    import_policy(sample("g1-rl-lab"), "stand", "g1", ())
+    contract = load_module("stand").contract
+    env, policy = LeggedEnv("stand", contract, 8.0), load_model("models/stand", "stand", contract).source
+    seen, held, over = env.reset(seed=0)[0], [], False
+    policy.reset()
+    while not over:
+        seen, _, _, over, info = env.step(policy.act(*env.inputs.split(seen)))
+        held.append(env.world.gantry.holds)
+    assert (info["success"], any(held[3:])) == (True, False)

@@ -1,6 +1,6 @@
 """An imported legged policy's env: its twin and its adapters in one process, with no guard and no faults."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,28 +17,12 @@ from srb.sim.twin import Twin, twin_of
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
 from srb.sim.worlds.legged import LeggedWorld
 from srb.tasks import scorer_of
-from srb.tasks.legged import COMMAND, JOINT_TARGETS, legged_facts
+from srb.tasks.legged import JOINT_TARGETS, legged_facts
 from srb.transport import unitree
 from srb.transport.memory import MemoryBus
 
 _HARDWARE = ("body_velocity", "unitree", "velocity_command")
 _SETTLING_S = 0.5
-
-
-def command_reader(contract: Contract) -> Callable[[Sequence[float]], list[float]]:
-    """Gives the newest velocity command that an observation holds, in m/s and rad/s."""
-    leaves = [leaf for leaf in contract.observations if not leaf.is_array]
-    if not (leaf := next((leaf for leaf in leaves if leaf.name == COMMAND), None)):
-        return lambda _: [0.0, 0.0, 0.0]
-    newest, start = leaf.ages.index(min(leaf.ages)), contract.observation_slices[COMMAND].start
-    if contract.history_layout == "frame":
-        start = (start + newest * contract.observation_size) // len(leaf.ages)
-    else:
-        start += newest * leaf.size
-    shaping = list(
-        enumerate(zip(leaf.each(leaf.scale or (1.0,)), leaf.each(leaf.offset or (0.0,)), strict=True), start)
-    )
-    return lambda seen: [scale and seen[index] / scale + offset for index, (scale, offset) in shaping]
 
 
 class LeggedEnv(SimEnv):
@@ -57,8 +41,8 @@ class LeggedEnv(SimEnv):
             bus, TwinSettings(), Profile(), twin_of(task, contract), contract.period_s / self._ticks
         )
         assert isinstance(self._twin.world, LeggedWorld)
-        self._world = self._twin.world
-        self._world.factory.is_running = False
+        self.world = self._twin.world
+        self.world.factory.is_running = False
         adapters = make_adapters(
             _HARDWARE, {"body_velocity": {"topic": GROUND_TRUTH_TOPIC, "for_policy": True}}
         )
@@ -68,7 +52,7 @@ class LeggedEnv(SimEnv):
         self._codec = unitree.wire(facts.robot)
         self._writer = bus.writer(self._codec.command_topic)
         held = {name: joint.position for name, joint in facts.held_joints.items()}
-        self._start_pose = [(held | facts.start_pose)[name] for name in self._world.robot.joints]
+        self._start_pose = [(held | facts.start_pose)[name] for name in self.world.robot.joints]
 
     def _make_contract(self, period_s: float) -> Contract:
         return self._given
@@ -77,10 +61,10 @@ class LeggedEnv(SimEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[spaces.Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        rig, robot, self._steps = self._rig, self._world.robot, 0
+        rig, robot, self._steps = self._rig, self.world.robot, 0
         self._commands: Sequence[Sequence[float]] = (options or {}).get("commands") or [(0.0, 0.0, 0.0)]
         rig.end_episode()
-        self._world.set_down(self._start_pose)
+        self.world.set_down(self._start_pose)
         self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
         gains = (robot.stand_stiffness, robot.stand_damping)
         self._advance(

@@ -17,6 +17,7 @@ from srb.reports.publish import GHOST_NAME, kept_ghost
 from srb.settings.errors import UserError
 from srb.settings.files import locked, replacing
 from srb.tasks.legged import legged_facts
+from srb.tasks.legged_command import command_reader
 
 if TYPE_CHECKING:
     from srb.sim.env import SimEnv
@@ -86,7 +87,7 @@ def _legged_starts(
     folder: Path, header: Record, most_steps: int | None
 ) -> "tuple[SimEnv, list[Start]] | None":
     """A walker starts standing, and is given the commands that the run's policy saw."""
-    from srb.sim.legged_env import LeggedEnv, command_reader
+    from srb.sim.legged_env import LeggedEnv
     from srb.sim.rollout import Start
 
     contract, seed = Contract.model_validate(header["contract"]), header.get("twin", {}).get("seed", 0)

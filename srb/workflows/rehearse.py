@@ -37,7 +37,7 @@ def rehearse(
     faults = settled(task := twin_of(plan.module.task, plan.module.contract), faults)
     profile = _for_the_twin(plan.setup.profile, faults)
     if is_legged(task):
-        profile, hardware = _for_a_legged_twin(profile), plan.spec.hardware
+        profile, hardware = _for_a_legged_twin(profile, faults), plan.spec.hardware
     else:
         hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
     setup = replace(plan.setup, profile=profile, hardware=hardware)
@@ -75,8 +75,13 @@ def _for_the_twin(profile: Profile, faults: TwinSettings) -> Profile:
     return profile.model_copy(update=changes)
 
 
-def _for_a_legged_twin(profile: Profile) -> Profile:
+def _for_a_legged_twin(profile: Profile, faults: TwinSettings) -> Profile:
     """It measures its own speed, hangs from a gantry if it needs one, and has nobody at its remote."""
+    steering = profile.hardware.get("velocity_command", {})
+    if not steering.get("velocity") and (steering.get("topic") or not any(faults.sticks)):
+        log.warning(
+            "Warning: no velocity can reach this rehearsal, so the command is zero. Give the spec a velocity."
+        )
     needs = {
         "body_velocity": {"topic": GROUND_TRUTH_TOPIC},
         "unitree": {"hung_from_gantry": True, "start_by_remote": False},

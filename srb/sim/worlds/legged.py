@@ -73,7 +73,7 @@ class LeggedWorld(World):
         plant = self.plant
         if rotation_matrix(plant.pose)[8] < math.cos(FALLEN_RAD):
             self.set_down(plant.angles)
-        footprint = planar(*plant.pose[:2], yaw_of(plant.pose))
+        footprint = planar(plant.pose[0], plant.pose[1], yaw_of(plant.pose))
         heading = planar(0.0, 0.0, math.radians(HEADINGS_DEG[seed % len(HEADINGS_DEG)]))
         plant.carry_to(compose(heading, relative(footprint, plant.pose)))
         if self.gantry:
