@@ -87,7 +87,8 @@ class Figure:
         self._entities[body.base] = "robot"
         for link in body.links:
             joint = f"{self._entities[link.parent]}/{link.joint}"
-            self._keep(joint, rr.Transform3D(translation=link.origin[:3], quaternion=link.origin[3:]))
+            place, turn = link.origin[:3], rr.Quaternion(xyzw=link.origin[3:])
+            self._keep(joint, rr.Transform3D(translation=place, quaternion=turn))
             self._entities[link.name] = f"{joint}/{link.name}"
         scale = 1.0 if self._side == "real" else _GHOST_SCALE
         for number, shape in enumerate(body.shapes):

@@ -61,7 +61,7 @@ def _strips(walker: Walker, walk: Walk, real: Track, ghost: Track | None) -> lis
             shown.clear()  # The last moments are most of it.
         title = f"The last moments before {_end_of(walk)}"
         shown += [(f"{title}, from the side", last, SIDE), ("The same, from behind", last, BEHIND)]
-    strips = [
+    strips: list[dict[str, Any]] = [
         {"title": title, "moments": list(_moments(walker, track, ghost, view))}
         for title, track, view in shown
     ]

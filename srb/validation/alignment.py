@@ -57,7 +57,7 @@ class _Pair:
         return np.asarray(np.hypot(*self.gaps(frame, 2)))
 
     def turn_degrees(self) -> Array:
-        return (np.degrees(self.gap("robot", headings)) + 180) % 360 - 180
+        return np.asarray((np.degrees(self.gap("robot", headings)) + 180) % 360 - 180)
 
 
 @dataclass(frozen=True)
