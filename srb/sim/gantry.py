@@ -5,7 +5,7 @@ import mujoco
 from srb.contract.geometry import planar, yaw_of
 from srb.sim.legged_plant import LeggedPlant
 
-GAP_M = 0.003
+_GAP_M = 0.003
 _NAME, _HARNESS = "gantry", "torso_link"
 _WINCH_M_S, _EASING = 0.3, 0.01
 _LOWEST_M = 0.65
@@ -41,5 +41,5 @@ class Gantry:
         elif not self.holds:
             self.take_hold()
         else:
-            lift_m = _EASING * max(GAP_M - self._plant.foot_clearance, _LOWEST_M - self._hook[2])
+            lift_m = _EASING * max(_GAP_M - self._plant.foot_clearance, _LOWEST_M - self._hook[2])
             self._hook[2] += min(max(lift_m, -self._most_m), self._most_m)

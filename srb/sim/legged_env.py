@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from srb.contract import Contract, spaces
+from srb.contract.geometry import IDENTITY
 from srb.contract.shaping import clip_action
 from srb.hardware.adapters.velocity_command import CommandSettings, VelocityCommand
 from srb.hardware.profile import Profile
@@ -26,7 +27,10 @@ _SETTLING_S = 0.5
 
 
 class LeggedEnv(SimEnv):
-    """It starts standing. `reset(options={"commands": ...})` gives the velocity for each observation."""
+    """It starts standing, or as the `joints` and `pose` among the options of `reset` have it.
+
+    Their `commands` give the velocity for each observation. The last stays in force.
+    """
 
     SETTINGS = SimSettings
 
@@ -61,15 +65,15 @@ class LeggedEnv(SimEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[spaces.Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        rig, robot, self._steps = self._rig, self.world.robot, 0
-        self._commands: Sequence[Sequence[float]] = (options or {}).get("commands") or [(0.0, 0.0, 0.0)]
+        rig, robot, options, self._steps = self._rig, self.world.robot, options or {}, 0
+        self._commands: Sequence[Sequence[float]] = options.get("commands") or [(0.0, 0.0, 0.0)]
         rig.end_episode()
-        self.world.set_down(self._start_pose)
+        self.world.set_down(options.get("joints", self._start_pose), options.get("pose", IDENTITY))
         self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
         gains = (robot.stand_stiffness, robot.stand_damping)
         self._advance(
             self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE),
-            round(_SETTLING_S / self._twin.wire.tick_s),
+            1 if "joints" in options else round(_SETTLING_S / self._twin.wire.tick_s),
         )
         for adapter in rig.adapters:
             adapter.take_over(self._twin.wire.bus)

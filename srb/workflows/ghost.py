@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from srb.checkpoints.loader import load_model
 from srb.contract import Contract
@@ -86,22 +86,22 @@ def _starts(folder: Path, header: Record, most_steps: int | None) -> "tuple[SimE
 def _legged_starts(
     folder: Path, header: Record, most_steps: int | None
 ) -> "tuple[SimEnv, list[Start]] | None":
-    """A walker starts standing, and is given the commands that the run's policy saw."""
+    """A walker starts as it stood, though at rest, and is given the commands that the run's policy saw."""
     from srb.sim.legged_env import LeggedEnv
     from srb.sim.rollout import Start
 
     contract, seed = Contract.model_validate(header["contract"]), header.get("twin", {}).get("seed", 0)
-    commands: dict[int, list[list[float]]] = {}
+    options: dict[int, dict[str, Any]] = {}
     lengths_s: dict[int, float] = {}
     command_in = command_reader(contract)
     for record in islice((record for record in read_log(folder) if "obs" in record), most_steps):
         if "event" in record:  # The last attempt at an episode counts.
-            commands[record["ep"]] = []
-        commands[record["ep"]].append(command_in(record["obs"]))
+            options[record["ep"]] = {
+                "joints": record["joints"],
+                "pose": record["poses"]["robot"],
+                "commands": [],
+            }
+        options[record["ep"]]["commands"].append(command_in(record["obs"]))
         lengths_s[record["ep"]] = record.get("t", 0.0)
-    starts = [
-        Start(ep, length_s, seed + ep, {"commands": commands[ep]})
-        for ep, length_s in lengths_s.items()
-        if length_s
-    ]
+    starts = [Start(ep, length_s, seed + ep, options[ep]) for ep, length_s in lengths_s.items() if length_s]
     return (LeggedEnv(header["task"], contract, max(lengths_s.values())), starts) if starts else None

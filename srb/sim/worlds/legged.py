@@ -8,11 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from srb.contract.geometry import IDENTITY, compose, planar, relative, rotation_matrix, yaw_of
+from srb.contract.geometry import IDENTITY, Pose, compose, planar, relative, rotation_matrix, yaw_of
 from srb.hardware.adapters.ros_odometry import ODOMETRY, encode_odometry
 from srb.hardware.simulated_time import CLOCK_TOPIC
 from srb.sim.factory_controller import FactoryController
-from srb.sim.gantry import GAP_M, Gantry, add_gantry
+from srb.sim.gantry import Gantry, add_gantry
 from srb.sim.legged_model import add_floor, robot_spec
 from srb.sim.legged_plant import LeggedPlant
 from srb.sim.onlooker import Onlooker
@@ -62,11 +62,12 @@ class LeggedWorld(World):
         self._faults_at_s = -math.inf if wire.settings.faults_after_s is None else math.inf
         self._frozen_tick: int | None = None
 
-    def set_down(self, angles: Sequence[float]) -> None:
-        """Upright and at rest, at the origin."""
+    def set_down(self, angles: Sequence[float], tilted_as: Pose = IDENTITY) -> None:
+        """At rest at the origin, just touching the floor."""
+        orientation = tilted_as[3:]
         by_name = dict(zip(self.robot.joints, angles, strict=True))
-        height_m = GAP_M - legged_body(self.robot.name).clearance(IDENTITY, by_name)
-        self.plant.place((0.0, 0.0, height_m, *IDENTITY[3:]), angles)
+        height_m = -legged_body(self.robot.name).clearance((0.0, 0.0, 0.0, *orientation), by_name)
+        self.plant.place((0.0, 0.0, height_m, *orientation), angles)
 
     def stage(self, seed: int) -> None:
         """Carries the robot to the origin and turns it. One that has fallen is set on its feet."""
