@@ -16,7 +16,7 @@ _ISAAC_LAB_UNBOUNDED = 100.0
 
 
 def flat_size(contract: Contract) -> int:
-    return sum(leaf.size for leaf in contract.observations)
+    return sum(leaf.seen_size for leaf in contract.observations)
 
 
 def in_words(shapes: Shapes) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from srb.contract.terms import Contract
+from srb.contract.terms import Contract, shape_of
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Arrays = Mapping[str, Array]
@@ -22,9 +22,7 @@ class Inputs:
         self._arrays = {leaf.input_name: leaf for leaf in contract.observations if leaf.is_array}
         self._joined = {
             name: (
-                np.r_[tuple(slices[leaf.name] for leaf in leaves)].reshape(
-                    leaves[0].shape if len(leaves) == 1 else -1
-                ),
+                np.r_[tuple(slices[leaf.name] for leaf in leaves)].reshape(shape_of(leaves)),
                 leaves[0].dtype,
             )
             for name, leaves in contract.inputs.items()

@@ -41,6 +41,8 @@ def _box(leaves: list[Leaf]) -> spaces.Box:
     dtype: Any = np.dtype(leaves[0].dtype)
     widest = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
     shape = shape_of(leaves)
+    if any(leaf.history for leaf in leaves):
+        return spaces.Box(*widest, shape, dtype)
     low, high = (
         np.concatenate([np.broadcast_to(np.array(getattr(leaf, side), float), leaf.size) for leaf in leaves])
         for side in ("low", "high")

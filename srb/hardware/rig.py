@@ -9,9 +9,10 @@ from operator import attrgetter, methodcaller
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import Pose
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.contract.pipeline import Pipeline
 from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
 from srb.hardware.freshness import Freshness
-from srb.hardware.wiring import introduce, is_last_action, missing_capabilities, sole
+from srb.hardware.wiring import LAST_RAW_ACTION, introduce, is_last_action, missing_capabilities, sole
 from srb.settings.errors import UserError
 from srb.transport.bus import Bus
 from srb.transport.messages import restamp
@@ -20,6 +21,7 @@ from srb.transport.stop import StopMessage
 
 SENT_KEPT = 512
 _HELD_UP_S = 0.002
+_Outlet = tuple[Writer, StopMessage, Output, slice]
 
 
 class Rig:
@@ -38,6 +40,10 @@ class Rig:
         introduce(contract, adapters)
         self.signals = Signals()
         self.last_action: Sequence[float] = [0.0] * contract.action_size
+        self.last_raw_action = self.last_action
+        self._pipeline = Pipeline(contract)
+        self.counts_observations = any(leaf.history or leaf.params for leaf in contract.observations)
+        """Whether `observation` moves a history or a gait on, so that only the cycle may call it."""
         self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations if not leaf.is_array]
         self._arrays = {leaf.name: self.leaf_reader(leaf) for leaf in contract.observations if leaf.is_array}
         self._arrays |= {leaf.name: self.leaf_reader(leaf) for leaf in contract.measurements}
@@ -53,15 +59,28 @@ class Rig:
                 "Give each a topic of its own."
             )
         self._slices = list(contract.action_slices.values())
+        relayed = [
+            (out.relay, part) for out, part in zip(self.outputs, self._slices, strict=True) if out.relay
+        ]
+        if len(relayed) > 1:
+            raise UserError(
+                "The guard can repeat the commands of only one output. Drive one such robot a run."
+            )
+        self.relay, self._relayed = relayed[0] if relayed else (None, slice(0))
         self._positions = [pair for pair in zip(self.outputs, self._slices, strict=True) if pair[0].measure]
-        self._writers: list[tuple[Writer, StopMessage, Output, slice]] = []
-        self._polled = [adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll]
+        self._writers: list[_Outlet] = []
+        self._direct = self._writers
+        """Those that have no relay."""
+        self._polled: list[Callable[[float], object]] = [
+            adapter.poll for adapter in adapters if type(adapter).poll is not Adapter.poll
+        ]
         self._sent: deque[bytes] = deque(maxlen=SENT_KEPT)
         self._clock_source: Freshness | None = None
 
     def leaf_reader(self, leaf: Leaf) -> LeafReader:
         if is_last_action(self._contract, leaf):
-            return lambda: self.last_action
+            raw = leaf.name.endswith(LAST_RAW_ACTION)
+            return lambda: self.last_raw_action if raw else self.last_action
         return sole(self._contract, self.adapters, f"the input {leaf.name}", lambda one: one.supply(leaf))
 
     def connect(self, bus: Bus) -> None:
@@ -76,6 +95,10 @@ class Rig:
         for poll in self._polled:
             poll(now)
         self.allow_for_delay(now)
+
+    def poll_also(self, poll: Callable[[float], object]) -> None:
+        """After the adapters."""
+        self._polled.append(poll)
 
     def allow_for_delay(self, now: float) -> None:
         if (really := self._clock()) - now > _HELD_UP_S:
@@ -93,10 +116,11 @@ class Rig:
         return worst
 
     def observation(self) -> list[float]:
+        """As the policy sees it. Each call is one more sample of its history."""
         values: list[float] = []
         for read in self._leaves:
             values += read()
-        return values
+        return self._pipeline.push(values)
 
     def arrays(self) -> Arrays:
         """The images and maps, and the measurements."""
@@ -111,8 +135,14 @@ class Rig:
             if output.measure:
                 output.rest, output.is_following = list(output.measure()), True
 
+    def forget(self) -> None:
+        """The policy's earlier inputs and actions."""
+        self.last_raw_action = self.last_action = [0.0] * len(self.last_action)
+        self._pipeline.reset()
+
     def begin_episode(self) -> None:
-        self.signals.terminated, self.last_action = False, [0.0] * len(self.last_action)
+        self.signals.terminated = False
+        self.forget()
         if self.signals.reward is not None:  # One that came between episodes belongs to neither.
             self.signals.reward = 0.0
         for adapter in self.adapters:
@@ -128,6 +158,12 @@ class Rig:
                 return adapter.poses
         return {}
 
+    def joints(self) -> Sequence[float]:
+        for adapter in self.adapters:
+            if adapter.joints:
+                return adapter.joints
+        return ()
+
     def clock_lag(self) -> float:
         """Our monotonic clock minus the robot's clock, which its stamped inputs show."""
         return self._clock_source.lag if self._clock_source else time.monotonic() - time.time()
@@ -141,6 +177,7 @@ class Rig:
             for output, part in zip(self.outputs, self._slices, strict=True)
             if output.stop
         ]
+        self._direct = [entry for entry in self._writers if not entry[2].relay]
 
     def subscriber_counts(self) -> dict[str, int]:
         return {stop.topic.name: writer.matched() for writer, stop, _, _ in self._writers}
@@ -154,22 +191,38 @@ class Rig:
 
     def sent_recently(self, messages: Sequence[bytes]) -> bool:
         """Whether all these are ours. A middleware may rewrite the four bytes of the header."""
-        return {data[4:] for data in messages} <= {data[4:] for data in self._sent.copy()}
+        sent = {data[4:] for data in self._sent.copy()}
+        others = [data for data in messages if data[4:] not in sent]
+        return not others or bool(self.relay and self.relay.sent_recently(others))
 
     def write(self, command: Sequence[float], robot_time: float) -> None:
         for output, part in self._positions:
             output.rest = command[part]
-        for writer, stop, output, part in self._writers:
+        if self.relay:
+            self.relay.send(command[self._relayed])
+        for writer, stop, output, part in self._direct:
             if not (data := output.encode(command[part])):
                 continue
             data = restamp(data, robot_time) if stop.stamped else data
             writer.write(data)
             self._sent.append(data)
 
+    def hold(self, robot_time: float) -> None:
+        """As `stop`, but a relay holds its robot still, and can go on."""
+        if self.relay:
+            self.relay.rest()
+        self._send_stops(self._direct, robot_time)
+
     def stop(self, robot_time: float) -> None:
-        """Safe from any thread. One failing output does not keep the stop from the others."""
+        """Safe from any thread."""
+        if self.relay:
+            self.relay.stop()
+        self._send_stops(self._writers, robot_time)
+
+    def _send_stops(self, writers: Sequence[_Outlet], robot_time: float) -> None:
+        """One failing output does not keep the stop from the others."""
         failure = None
-        for writer, stop, _, _ in self._writers:
+        for writer, stop, _, _ in writers:
             if not stop.data:
                 continue  # A position stays in force. Sent again, it could undo someone else's move.
             try:
@@ -181,6 +234,6 @@ class Rig:
             raise failure
 
     def close_outputs(self, timeout_s: float) -> None:
-        writers, self._writers = self._writers, []
+        writers, self._writers, self._direct = self._writers, [], []
         for writer, _, _, _ in writers:
             writer.flush(timeout_s)

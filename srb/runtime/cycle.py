@@ -8,9 +8,8 @@ from typing import Any
 
 from srb.contract.inputs import NO_ARRAYS
 from srb.contract.shaping import ActionShaper
-from srb.hardware.freshness import Freshness
 from srb.recording.run_log import RunLog
-from srb.runtime.pacer import Pacer
+from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault
 from srb.tasks import scorer_of
@@ -32,10 +31,6 @@ def fault_from(error: BaseException) -> Fault:
     return Fault("hardware_event", f"{type(error).__name__}: {error}")
 
 
-def _stale_fault(stale: Freshness, now: float) -> Fault:
-    return Fault("sensor_stale", f"{stale.explain(now)}. Check its publisher, its clock and the network.")
-
-
 class Cycle:
     """Whatever `begin` or `step` raises, the robot has been stopped and the gate latched."""
 
@@ -43,16 +38,18 @@ class Cycle:
         self.robot, self._rig, self._log = robot, robot.rig, run_log
         contract = robot.setup.contract
         self._period_s = contract.period_s
-        self._pacer = pacer or Pacer(contract.period_s)
+        self._pacer = pacer or make_pacer(contract.period_s, robot.time, robot.attend)
         self._shaper = ActionShaper(
             contract, [out.term.name for out in self._rig.outputs if not out.filtered]
         )
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
-        self._sync_to = next(paced, None) if robot.setup.sync else None
+        self._sync_to = next(paced, None) if robot.setup.sync and not robot.time.is_lockstep else None
         self.episode = -1
         self.steps = self.total_steps = 0
         self.holds = 0
         """How often the robot has been brought to rest."""
+        self.handovers = 0
+        """How often, within an episode, the policy has got its robot back from a relay's own control."""
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
@@ -76,10 +73,10 @@ class Cycle:
             self.fail(error)
             raise
         setup = self.robot.setup
-        self.scorer = scorer_of(setup.task)(setup.contract, self.arrays)
+        self.scorer = scorer_of(setup.task, setup.contract)(setup.contract, self.arrays)
         self.episode += 1
         self.steps, self.time_s, self._open = 0, 0.0, True
-        self._event("episode_start", obs=self.observation, poses=self._rig.poses())
+        self._event("episode_start", obs=self.observation, **self._scene())
 
     def step(self, action: list[float]) -> None:
         """Act for one period, and leave the result in `observation` and `time_s`.
@@ -100,20 +97,21 @@ class Cycle:
                 clipped, wanted = self._shaper.shape(action)
             now = time.monotonic()
             sent = robot.send(wanted, now)
+            sent_at = robot.time.at(now)
             if not self.steps:
                 self._pacer.start()  # Only now, so that a slow first inference costs no periods.
-                self._started_at = now
+                self._started_at = sent_at
             self.score()
             self.steps += 1
             self.total_steps += 1
-            self._unscored = (action, clipped, wanted, sent, now, False)
+            self._unscored = (action, clipped, wanted, sent, sent_at, False)
             robot.check()
             robot.check_health(now)
+            rig.last_action, rig.last_raw_action = clipped, action
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            rig.last_action = clipped
-            self.observation, self.arrays, self._poses = rig.observation(), rig.arrays(), rig.poses()
-            self._unscored = (action, clipped, wanted, sent, now, True)
+            self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), self._scene()
+            self._unscored = (action, clipped, wanted, sent, sent_at, True)
         except BaseException as error:
             self.fail(error)
             raise
@@ -140,14 +138,17 @@ class Cycle:
             if signals.reward is not None:
                 reward, signals.reward = signals.reward, 0.0
             record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
-            record["poses"] = self._poses
+            record |= self._seen
         if self._log:
-            self._log.step(record, sent_at)
+            self._log.step(record, time.monotonic())
 
     @property
     def started_at(self) -> float:
-        """When the episode's first command was sent, on the monotonic clock."""
+        """When the episode's first command was sent, on the clock that the run follows."""
         return self._started_at
+
+    def elapsed_s(self) -> float:
+        return self.robot.time.at(time.monotonic()) - self._started_at
 
     def end(self, reason: str, *, judged: bool = True) -> dict[str, Any]:
         """Stop the robot, and close the episode if one is open. Returns its result.
@@ -176,6 +177,8 @@ class Cycle:
         if not self.steps:
             self._pacer.start()
         self._read(time.monotonic(), sync=False)
+        if self.holds != holds and self._rig.counts_observations:
+            self.observation = self._rig.observation()  # Nobody else may read one that is up to date.
         return self.holds != holds
 
     def rest_until(self, condition: Callable[[], object]) -> None:
@@ -189,9 +192,34 @@ class Cycle:
             self.robot.check_health(now)
 
     def fail(self, error: BaseException) -> None:
-        """Stop first; then record why."""
-        self.robot.trip(fault_from(error))
-        fault = self.robot.gate.latch(fault_from(error))
+        """Stop first; then record why. On an interruption, a legged robot lies down before it is stopped."""
+        robot, fault = self.robot, fault_from(error)
+        if not (isinstance(error, KeyboardInterrupt | SystemExit) and robot.can_finish):
+            robot.trip(fault)
+            self._record(robot.gate.latch(fault))
+            return
+        try:
+            robot.gate.latch(fault)
+            robot.begin_to_finish()
+            self._record(fault)
+            log.warning("Bringing the robot to rest. A second Ctrl-C gives damping at once.")
+            if cause := robot.finish():
+                self._event("damping", cause=str(cause))
+                log.error("Damping: %s", cause)
+        finally:
+            robot.trip(fault)
+
+    def finish(self) -> None:
+        """The run's normal end."""
+        robot = self.robot
+        if robot.is_inherited:
+            return
+        self.end("reset")
+        if robot.can_finish and (cause := robot.finish()):
+            raise cause
+        robot.check()
+
+    def _record(self, fault: Fault) -> None:
         if self.activity != "stopped":
             self.activity = "stopped"
             self.score()
@@ -208,7 +236,7 @@ class Cycle:
         result = {
             "success": (scored and self.scorer.succeeded()) if judged else None,
             "term_reason": reason,
-            "ep_metrics": metrics and metrics | {WALL_SECONDS: time.monotonic() - self._started_at},
+            "ep_metrics": metrics and metrics | {WALL_SECONDS: self.elapsed_s()},
         }
         self._event("episode_end", **result)
         self._sync()
@@ -249,6 +277,8 @@ class Cycle:
             paused, stale = rig.signals.paused or rig.signals.waiting, rig.stale_input(now)
             if not (paused or stale):
                 break
+            if stale and not stale.may_hold:
+                raise stale.fault(now)
             self._hold()
             self.robot.check()
             self.robot.check_health(now)
@@ -257,7 +287,7 @@ class Cycle:
             if stale and not paused:
                 activity, cause, most_s = "holding", stale.explain(now), stale.fault_age_s
                 if now - stale.sampled_at > most_s or now - since > _LONGEST_HOLD_AGES * most_s:
-                    raise _stale_fault(stale, now)
+                    raise stale.fault(now)
             else:
                 activity, cause, since = "paused", "on request", now
             if activity != self.activity:
@@ -271,6 +301,9 @@ class Cycle:
                 pacer.wait()
         if self.activity in ("holding", "paused"):
             self._start_from_rest()
+            if rig.relay:
+                rig.forget()
+                self.handovers += 1
             self._event("resumed", t=self.time_s)
         self.activity = "running"
 
@@ -287,7 +320,7 @@ class Cycle:
             elif not waiting:
                 break
             elif now - since > waiting[0].fault_age_s:
-                raise _stale_fault(waiting[0], now)
+                raise waiting[0].fault(now)
             time.sleep(0.002)
             self.robot.check()
             self.robot.check_health(now)
@@ -304,6 +337,11 @@ class Cycle:
         self.robot.hold()
         self.holds += 1
         self._shaper.reset(self._rig.rest())
+
+    def _scene(self) -> dict[str, Any]:
+        """For the replay."""
+        poses, joints = self._rig.poses(), self._rig.joints()
+        return {"poses": poses, "joints": joints} if joints else {"poses": poses}
 
     def _sync(self) -> None:
         if self._log:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -16,8 +16,11 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Only the first signal raises: a second Ctrl-C must not cut the stop or the log short."""
+def interruptible(on_repeat: Callable[[], None] | None = None) -> Iterator[None]:
+    """Only the first signal raises: a second Ctrl-C must not cut the stop or the log short.
+
+    Each later one calls `on_repeat`, in the signal handler.
+    """
     raised = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -25,6 +28,8 @@ def interruptible() -> Iterator[None]:
         if not raised:
             raised = True
             raise Interrupted(number)
+        if on_repeat:
+            on_repeat()
 
     before = {}
     if threading.current_thread() is threading.main_thread():

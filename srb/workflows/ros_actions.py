@@ -94,7 +94,9 @@ class RemotePolicy:
             again = known > before or now > published_at + min(REPEAT_S, self._first_s / 4)
             if known and (again if repeat else published_at < since):
                 published_at = now
-                link.publish(rig.observation(), rig.arrays())
+                link.publish(
+                    self._cycle.observation if rig.counts_observations else rig.observation(), rig.arrays()
+                )
             return False
 
         return self._rest(answered)

@@ -20,7 +20,7 @@ from srb.checkpoints.locate import latest_run, locate
 from srb.checkpoints.run_folder import Progress, RunFolder, Training
 from srb.contract import Contract
 from srb.learning import learners
-from srb.learning.learner import Job, Learner
+from srb.learning.learner import Job, Learner, OffPolicyLearner
 from srb.learning.monitor import Limits, Monitor
 from srb.recording.folders import new_run_folder, versions
 from srb.settings.errors import UserError, require_positive
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 Place = Literal["simulation", "robot", "dataset"]
 MOST_VALUES = 20_000
+WIDEST_EXPLORED = 20.0
+"""Legged policies clip their actions at 100 or not at all, and never go near that."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,12 @@ def plan_training(
         raise UserError(
             f"Training here joins the observation into one vector of at most {MOST_VALUES:,} values, and "
             f"{task} has {size:,}. Train it in its framework, and give the checkpoint to `eval`."
+        )
+    widest = max(high - low for low, high in contract.action_ranges)
+    if issubclass(origin.kind, OffPolicyLearner) and widest > WIDEST_EXPLORED:
+        raise UserError(
+            f"{algo} explores all of an action's range, and {task} has one that is {widest:g} wide. "
+            "Clip its actions, or use an on-policy algorithm."
         )
     if start:
         fitted(start, contract)

@@ -45,7 +45,7 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     origin = find_origin(options, task)
     if not issubclass(kind := origin.kind, OnPolicyLearner | OffPolicyLearner):
         raise UserError(f"{origin.algo} learns from a dataset. Use `collect`, then `srb agent train`.")
-    usual = {"episode_length_s": min(module.episode_length_s, scorer_of(task).TRAINING_EPISODE_S)}
+    usual = {"episode_length_s": min(module.episode_length_s, scorer_of(task, contract).TRAINING_EPISODE_S)}
     if origin.continued and origin.before and origin.before.place == "robot":
         usual, robot = origin.before.env, _as_last_time(origin.continued, robot)
     setup = robot.setup(module, settings)
