@@ -58,8 +58,8 @@ class VelocityCommand(Adapter):
         ):
             if value and not low <= value <= high:
                 raise UserError(
-                    f"The velocity asks for {value:g} {unit} {axis}, and the policy was trained for {low:g} to "
-                    f"{high:g}. Give one in that range."
+                    f"The velocity asks for {value:g} {unit} {axis}, and the policy was trained for "
+                    f"{low:g} to {high:g}. Give one in that range."
                 )
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
