@@ -42,7 +42,7 @@ def _box(leaves: list[Leaf]) -> spaces.Box:
     widest = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
     shape = shape_of(leaves)
     if any(leaf.history for leaf in leaves):
-        return spaces.Box(*widest, shape, dtype)
+        return spaces.Box(widest[0], widest[1], shape, dtype)
     low, high = (
         np.concatenate([np.broadcast_to(np.array(getattr(leaf, side), float), leaf.size) for leaf in leaves])
         for side in ("low", "high")

@@ -66,7 +66,8 @@ class Rig:
             raise UserError(
                 "The guard can repeat the commands of only one output. Drive one such robot a run."
             )
-        self.relay, self._relayed = relayed[0] if relayed else (None, slice(0))
+        self.relay = relayed[0][0] if relayed else None
+        self._relayed = relayed[0][1] if relayed else slice(0)
         self._positions = [pair for pair in zip(self.outputs, self._slices, strict=True) if pair[0].measure]
         self._writers: list[_Outlet] = []
         self._direct = self._writers

@@ -21,6 +21,7 @@ _CAUSE_BYTES = 400
 class Shared(ctypes.Structure):
     """Times are on the monotonic clock. Each field has one writer, and is read and written whole."""
 
+    tripped: bool
     _fields_ = (
         ("mutex", ctypes.c_uint64 * 8),  # Room for a pthread_mutex_t on x86-64 and Arm.
         ("loop_due", ctypes.c_double),  # When the loop must next show life; infinite while the robot rests.
