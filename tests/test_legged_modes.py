@@ -238,7 +238,7 @@ def test_the_limits_come_of_the_robot_the_policy_and_the_settings():
     limits = Puppet(facts={"torque_limits": {"FR_calf_joint": 20.0}}, limits=given).plan.limits
     hip, _, calf = limits[Mode.POLICY].joints[:3]
     assert hip == pytest.approx((-1.2472, 1.2472, 23.7 / 2, 23.7 / 5))
-    assert (calf.torque, limits[Mode.RAMP].joints[2].torque) == (20.0, 45.43)
+    assert (calf.torque, limits[Mode.RAMP].joints[2].torque) == (10.0, 45.43)
     assert limits[Mode.LYING_DOWN].min_battery_percent == 0, "one key leaves the mode's other defaults"
 
 

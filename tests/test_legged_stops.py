@@ -20,6 +20,9 @@ from srb.settings.errors import Fault, UserError
 from srb.settings.overrides import parse_overrides
 from srb.tasks.legged import PREVIOUS_ACTION
 from srb.tasks.legged_robots import GO2
+from srb.transport.bus import Bus
+from srb.transport.messages import BOOL, encode_bool
+from srb.transport.seam import Topic
 from srb.transport.unitree_api import CHECK_MODE, RELEASE_MODE, STAND_DOWN
 from tests.support.legged import PATIENT, ScriptedRobot, legged_contract, write_module
 from tests.support.run import SRB, events, srb, until
@@ -153,6 +156,16 @@ def test_the_remotes_stop_needs_no_loop(walking):
     loop.resume()
     assert ended(robot, loop, guard) == "Emergency stop from the remote."
     assert robot.modes() == DROPPED
+
+
+def test_the_emergency_stop_needs_no_loop(walking):
+    robot, loop, guard = walking("safety.guard_silence_s=600")
+    loop.suspend()
+    with closing(Bus("button", "cyclone")) as bus:
+        button = bus.writer(Topic("/srb/estop", BOOL))
+        until(lambda: button.write(encode_bool(True)) or robot.modes()[-1] == "damping")
+    loop.resume()
+    assert "Emergency stop on /srb/estop" in ended(robot, loop, guard)
 
 
 def test_a_g1_is_asked_about_its_gantry_even_with_yes_and_the_stop_key_gives_damping(robots, start):

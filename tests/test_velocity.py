@@ -42,7 +42,8 @@ def scored(made, asked=(0.5, 0, 0), tilt_deg=5.0, seconds=6.0):
         ({"made": (0, 0.5, 0)}, False),
         ({"made": (0.5, 0, 0), "tilt_deg": 46}, False),
         ({"made": (0.5, 0, 0), "seconds": 1.9}, False),
-        ({"made": (0, 0, 0.7), "asked": (0, 0, 1)}, True),
+        ({"made": (0, 0, 0), "asked": (0.1, 0, 0)}, False),
+        ({"made": (0.05, 0, 0.7), "asked": (0, 0, 1)}, True),
         ({"made": (0, 0, 0.6), "asked": (0, 0, 1)}, False),
     ],
 )
@@ -57,12 +58,25 @@ def test_with_no_outside_source_only_falls_count_and_no_speed_is_claimed():
     assert scored(unmeasured).metrics().keys() == {"max_tilt_deg", "action_smoothness"}
 
 
+@pytest.mark.parametrize(("steps", "success"), [(20, True), (30, False)])
+def test_sinking_onto_the_belly_is_a_fall(steps, success):
+    scorer, level = scored((math.nan,) * 3), ((0.5, 0, 0), (math.nan,) * 3, (0, 0, -1), (1.0,))
+    for step in range(1, steps + 1):
+        scorer.step(
+            6 + step * 0.02,
+            (),
+            (0, 0),
+            dict(zip((one.name for one in velocity.ON_A_ROBOT), level, strict=True)),
+        )
+    assert scorer.succeeded() is success
+
+
 def test_a_twist_is_kept_to_a_range_scaled_and_forgotten():
     bench = Bench(contract_of({COMMAND: 3}), WALKING, velocity_command={"topic": "/walk"})
     bench.rig.signals.speed_scale = 0.5
     bench.tick({"/walk": ros.twist(3.0, -0.25)})
     assert bench.rig.observation() == [0.25, 0, -0.125]
-    bench.tick(seconds=0.6)
+    bench.tick({"/walk": ros.twist(0.5, 0.0)}, seconds=0.6)  # It may have come at any time in between.
     assert bench.rig.observation() == [0, 0, 0]
 
 
@@ -107,6 +121,8 @@ def test_the_velocity_in_the_report_is_the_one_that_ran(tmp_path):
     import_policy(own_policy(tmp_path / "mine"), "walk", "go2", ())
     choice = SpecChoice("specs/walk.yaml")
     plan = make_plan(choice, RobotOptions(), {})
-    assert plan.setup.profile.hardware["velocity_command"]["velocity"] == plan.spec.velocity == (0.5, 0, 0)
+    assert (
+        plan.setup.profile.hardware["velocity_command"]["velocity"] == list(plan.spec.velocity) == [0.5, 0, 0]
+    )
     with pytest.raises(UserError, match="Change it there"):
-        make_plan(choice, RobotOptions(), {"hardware": {"velocity_command": {"velocity": [0.1, 0, 0]}}})
+        make_plan(choice, RobotOptions(), {"hardware": {"velocity_command": {"velocity": 0.1}}})

@@ -71,7 +71,7 @@ def settle(draft: Draft, asks: Mapping[str, str]) -> Settled:
     if draft.history not in (None, 1) or any("history" in leaf for leaf in stated["observations"] or ()):
         stated |= _history(draft, gaps)
     stated["scored_as"] = velocity.NAME
-    stated["measurements"] = [leaf.model_dump(exclude_defaults=True) for leaf in velocity.MEASUREMENTS]
+    stated["measurements"] = [leaf.model_dump(exclude_defaults=True) for leaf in velocity.ON_A_ROBOT]
     if not gaps:
         settled.contract = parse(Contract, stated, "The contract")
         settled.stated = settled.contract.model_dump(mode="json", exclude_defaults=True)

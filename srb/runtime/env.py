@@ -96,6 +96,7 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         except BaseException as error:
             cycle.fail(error)
             raise
+        handovers = cycle.handovers
         cycle.step(values)
         cycle.score()
         record, reason = cycle.last, end_reason(cycle, self._length_s)
@@ -106,6 +107,8 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             "success": cycle.scorer.succeeded(),
             "episode_metrics": cycle.scorer.metrics(),
         }
+        if cycle.handovers != handovers:
+            info["restarted"] = True
         if reason:
             cycle.end(reason)
         observation = self._observation(cycle)

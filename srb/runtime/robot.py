@@ -81,6 +81,7 @@ class Robot:
                 heartbeat_topic=safety.heartbeat_topic,
                 must_be_heard=self._must_be_heard,
                 repeater=self.rig.relay.repeater if self.rig.relay else None,
+                estop_topic=safety.estop_topic if self.rig.relay else None,
             )
             self._guard = Guard(orders, self._lifeline, self.trip)
         self.rig.connect(self.bus)

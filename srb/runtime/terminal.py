@@ -54,16 +54,20 @@ def confirm_arming(robot: Robot) -> None:
                 f"An action of zero is not rest: it commands {term.name} to {list(term.offsets)}.",
                 file=sys.stderr,
             )
-    stopping = "Space, Esc or Ctrl-C stops it."
+    scale = robot.setup.speed_scale
+    what = f", at {scale:.0%} speed. Space, Esc or Ctrl-C stops it."
     if robot.rig.relay:
-        stopping = (
-            "Its factory controller is released, and it goes to its starting pose.\n"
+        velocity = robot.setup.profile.hardware.get("velocity_command", {}).get("velocity")
+        steering = f"Its velocity command is at {scale:.0%}."
+        if velocity:
+            steering = f"It then walks at {[scale * part for part in velocity]}, whatever the sticks say."
+        what = (
+            ". Its factory controller is released, and it goes to its starting pose.\n"
+            f"{steering} Its joints are not slowed.\n"
             "Ctrl-C brings it to rest. Space, Esc, or L2+B on the remote gives damping, in which it sinks."
         )
-    if not _agrees(
-        f"The robot will MOVE: commands go to {topics} on ROS domain {robot.bus.network.domain}, "
-        f"at {robot.setup.speed_scale:.0%} speed. {stopping}\nArm?"
-    ):
+    domain = robot.bus.network.domain
+    if not _agrees(f"The robot will MOVE: commands go to {topics} on ROS domain {domain}{what}\nArm?"):
         raise UserError("Not armed, and nothing was sent. Answer y, or pass --yes, to arm.")
 
 

@@ -17,6 +17,7 @@ from importlib import import_module
 from types import ModuleType
 
 from srb.hardware.relay import Repeater
+from srb.safety.estop import listen_for_estop
 from srb.safety.lifeline import Lifeline
 from srb.settings.errors import Fault
 from srb.transport.bus import Bus
@@ -42,6 +43,8 @@ class Orders:
     must_be_heard: frozenset[str]
     """The topics on which a stop must get through before it says READY."""
     repeater: Repeater | None = None
+    estop_topic: str | None = None
+    """With a repeater, which moves the robot even while the loop is frozen."""
 
 
 class Watchman:
@@ -73,6 +76,8 @@ class Watchman:
 
     def start_repeating(self) -> None:
         if self._repeating:
+            if topic := self._orders.estop_topic:
+                listen_for_estop(self._bus, topic, self._trip)
             gc.freeze()  # A full collection would cost several periods.
             self._repeating[0].start()
 
@@ -175,6 +180,8 @@ def main() -> None:
         bus.transport(stop.topic)  # Discovery runs while the loop makes its checks.
     if orders.repeater:
         orders.repeater.connect(bus, Lifeline(orders.lifeline_descriptor).shared.relay_memory())
+    if orders.estop_topic:
+        bus.transport(Topic(orders.estop_topic, BOOL))
     if requests.read(1) != ARM or not (watchman := Watchman(orders, bus)).wait_until_heard():
         bus.close()
         return

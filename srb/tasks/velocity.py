@@ -14,12 +14,17 @@ VELOCITY = Leaf(name="measured/body_velocity", shape=(3,), unit="m/s, m/s, rad/s
 """From an outside source, level with the ground. NaN where there is none."""
 DOWN = Leaf(name="measured/gravity", shape=(3,), unit="", frame="robot")
 MEASUREMENTS = (ASKED, VELOCITY, DOWN)
+LYING = Leaf(name="measured/lying", shape=(1,), unit="")
+"""One while the legs are folded. A robot has it too, since one that sinks onto its belly is not tilted."""
+ON_A_ROBOT = (*MEASUREMENTS, LYING)
 
 UNDER_WAY_S = 2.0
 TOLERANCE = 0.35
 LEAST_SPEED_M_S, LEAST_TURN_RAD_S = 0.3, 0.5
 """A smaller command gets the tolerance of this one."""
 FALLEN_RAD = math.radians(45)
+SUNK_S = 0.5
+_STILL_M_S = 0.02
 
 
 class VelocityScorer(Scorer):
@@ -38,11 +43,16 @@ class VelocityScorer(Scorer):
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         super().__init__(contract, arrays)
         self._least_upright, self._under_way = 1.0, False
+        self._up_at_s, self._sank = UNDER_WAY_S, False
         self._samples, self._asked, self._made = 0, [0.0] * 3, [0.0] * 3
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
         asked, made, upright = arrays[ASKED.name], arrays[VELOCITY.name], -arrays[DOWN.name][2]
         self._least_upright, self._under_way = min(self._least_upright, upright), time_s > UNDER_WAY_S
+        if LYING.name in arrays and arrays[LYING.name][0]:
+            self._sank |= time_s - self._up_at_s > SUNK_S
+        else:
+            self._up_at_s = max(time_s, UNDER_WAY_S)
         if math.isnan(made[0]):
             return 0.0
         if self._under_way:
@@ -58,7 +68,11 @@ class VelocityScorer(Scorer):
         followed = metrics.get("velocity_error", 0.0) <= TOLERANCE
         if self._asked[2]:  # Walkers that are told to go straight drift in heading, having no compass.
             followed &= metrics["turn_error"] <= TOLERANCE
-        return self._under_way and self._least_upright > math.cos(FALLEN_RAD) and followed
+        asked = math.hypot(*self._asked[:2])
+        if asked > _STILL_M_S * self._samples:  # However slow the command, standing does not follow it.
+            followed &= math.dist(self._asked[:2], self._made[:2]) < asked / 2
+        stayed_up = self._least_upright > math.cos(FALLEN_RAD) and not self._sank
+        return self._under_way and stayed_up and followed
 
     def own_metrics(self) -> dict[str, float]:
         metrics = {"max_tilt_deg": math.degrees(math.acos(max(-1.0, self._least_upright)))}

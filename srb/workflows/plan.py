@@ -13,7 +13,7 @@ from srb.runtime.episodes import Schedule
 from srb.runtime.modules import Module, load_module
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, suggestion
-from srb.settings.overrides import merge
+from srb.settings.overrides import flattened, merge
 from srb.settings.shipped import find_yaml
 from srb.tasks import scorer_of
 from srb.tasks.legged import COMMAND
@@ -93,8 +93,9 @@ def make_plan(
             raise UserError(
                 f"{path}: 'velocity': the policy of {module.task} takes no command. Remove the key."
             )
-        settings = merge({"hardware": {"velocity_command": {"velocity": spec.velocity}}}, settings)
-        if tuple(settings["hardware"]["velocity_command"]["velocity"] or ()) != spec.velocity:
+        given = {"hardware": {"velocity_command": {"velocity": list(spec.velocity)}}}
+        settings = merge(given, settings)
+        if not flattened(given).items() <= flattened(settings).items():
             raise UserError(f"{path} gives the velocity, and the report will show that one. Change it there.")
     setup = options.setup(module, settings, [beside(path.parent, name) for name in spec.hardware])
     model = load_model(

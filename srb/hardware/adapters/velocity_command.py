@@ -52,6 +52,7 @@ class VelocityCommand(Adapter):
         self._remote = next((one for one in others.values() if hasattr(one, "sticks")), None)
         self._command: Sequence[float] = _STILL
         self._twists: Stream[Sequence[float]] | None = None
+        self._polled_at = math.inf
         self._steps: dict[str, int] = {}
         for value, (low, high), (axis, unit) in zip(
             self.settings.velocity or (), trained or (), _AXES, strict=False
@@ -84,10 +85,13 @@ class VelocityCommand(Adapter):
     def poll(self, now: float) -> bool:
         asked: Sequence[float] = self.settings.velocity or _STILL
         if twists := self._twists:
+            if now - self._polled_at > self.settings.timeout_s:
+                twists.reader.take()  # Nothing tells how long these have waited.
+            self._polled_at = now
             twists.poll(now)
             if now - twists.freshness.sampled_at < self.settings.timeout_s:
                 pairs = zip(twists.latest, self._ranges, strict=True)
-                asked = [value and min(max(value, low), high) for value, (low, high) in pairs]
+                asked = [min(max(value, min(low, 0.0)), max(high, 0.0)) for value, (low, high) in pairs]
         elif self._remote and not self.settings.velocity:
             pairs = zip(self._remote.sticks, self._ranges, strict=True)
             asked = [stick * max(high if stick > 0 else -low, 0.0) for stick, (low, high) in pairs]

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 from srb.contract import Leaf
+from srb.hardware.legged.modes import is_lying
 from srb.hardware.legged.settings import motors_of
 from srb.settings.errors import UserError
 from srb.tasks import legged
 from srb.tasks.legged_robots import LeggedRobot
-from srb.tasks.velocity import DOWN
+from srb.tasks.velocity import DOWN, LYING
 from srb.transport.unitree import LowState
 
 Reading = Callable[[LowState], Sequence[float]]
@@ -35,6 +36,9 @@ def reading_of(leaf: Leaf, robot: LeggedRobot, order: str) -> Reading | None:
         if sorted(leaf.labels) != sorted(order):
             raise UserError(f"{leaf.name} needs the labels w, x, y and z, in the policy's order.")
         return quaternion(order, leaf.labels)
+    if leaf.name == LYING.name:
+        lying, standing = robot.lying_pose, robot.standing_pose
+        return lambda state: (float(is_lying(state.positions, lying, standing)) if lying else 0.0,)
     if leaf.shape != (3,):
         return None
     if leaf.name in (legged.GRAVITY, DOWN.name):

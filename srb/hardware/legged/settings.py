@@ -128,7 +128,7 @@ def _limits(robot: LeggedRobot, given: ModeLimits, torques: dict[str, float]) ->
         JointLimits(
             low - given.beyond_end_stops_rad,
             high + given.beyond_end_stops_rad,
-            min(effort * given.torque_fraction, torques.get(name, effort)),
+            given.torque_fraction * min(effort, torques.get(name, effort)),
             effort * PERIOD_S / given.torque_rise_s,
         )
         for name, low, high, effort in zip(robot.joints, robot.lower, robot.upper, robot.efforts, strict=True)
