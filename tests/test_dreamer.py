@@ -207,7 +207,7 @@ def test_training_goes_on_from_sheeprls_checkpoint_with_its_config(plain):
         "agent.learning_starts=25",
         "agent.actor_lr=0.01",
     )
-    saved = Path(train(TASK, overrides, TrainOptions(model=plain))["checkpoint"])
+    saved = Path(train(TASK, (*overrides, "agent.earlier_steps=25"), TrainOptions(model=plain))["checkpoint"])
     algo = OmegaConf.load(saved.with_name("config.yaml")).algo
     assert (algo.dense_units, algo.world_model.optimizer.lr, algo.actor.optimizer.lr) == (12, 0.02, 0.01)
     assert torch.load(saved, weights_only=True)["actor_optimizer"]["param_groups"][0]["lr"] == 0.01

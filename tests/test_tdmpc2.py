@@ -252,7 +252,7 @@ def test_a_planner_is_not_exported(theirs):
 def test_goes_on_from_torchrls_checkpoint_with_its_optimisers(theirs):
     overrides = ("env.episode_length_s=1", "agent.n_timesteps=25", "agent.learning_starts=25")
     options = TrainOptions(model=theirs.folder / "archive.torchrl")
-    result = train(TASK, (*overrides, "agent.encoder_lr_scale=0.5"), options)
+    result = train(TASK, (*overrides, "agent.encoder_lr_scale=0.5", "agent.earlier_steps=25"), options)
     optimiser = torch.load(result["checkpoint"])["optimization_stepper"]["optimizer_model"]
     assert optimiser["state"][0]["step"] == 10 + result["updates"] > 10
     assert [group["lr"] for group in optimiser["param_groups"]] == [0.005, 0.01]

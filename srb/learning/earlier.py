@@ -15,6 +15,8 @@ from srb.sim.env import SimEnv
 
 log = logging.getLogger(__name__)
 
+_MOST_S = 120  # A planner could take hours over all the steps.
+
 
 def keep_earlier_experience(
     job: Job, learner: OffPolicyLearner, run: RunFolder, simulator: Callable[[], SimEnv | None]
@@ -34,8 +36,11 @@ def keep_earlier_experience(
             "Without any, fine-tuning can unlearn the task at once and drive the robot away. "
             "To go ahead, set a geofence or stand by, and give agent.earlier_steps=0."
         )
-    log.info("Simulating %d steps of the policy, so that it is not unlearned.", wanted)
-    counted, player = Monitor(run, Progress(), wanted, Limits()), Player(job, learner, kept, untrained=False)
+    log.info("Simulating the policy for up to %d s, so that it is not unlearned.", _MOST_S)
+    counted, player = (
+        Monitor(run, Progress(), wanted, Limits(duration_s=_MOST_S)),
+        Player(job, learner, kept, untrained=False),
+    )
     while not counted.finished:
         player.play(SimulatedEnv(job, counted, env), counted.steps, seed=job.seed + counted.episodes)
 

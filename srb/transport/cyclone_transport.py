@@ -1,6 +1,7 @@
 """The transport over Cyclone DDS, which speaks ROS 2 on the wire with no ROS installed."""
 
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -34,6 +35,7 @@ _ANY = SampleState.Any | ViewState.Any | InstanceState.Any
 _ENDPOINTS_AT_ONCE = 64  # The binding allocates room for as many as are asked for.
 # A process holds each domain once, however many transports it opens on it.
 _domains: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
+_joining = threading.Lock()
 
 
 def configuration(network: Network, interface: str | None) -> str:
@@ -138,16 +140,16 @@ class CycloneTransport:
 
     def __init__(self, network: Network, interface: str | None) -> None:
         try:
-            self._domain = _domains.get(network.domain) or Domain(
-                network.domain, configuration(network, interface)
-            )
+            with _joining:
+                self._domain = _domains[network.domain] = _domains.get(network.domain) or Domain(
+                    network.domain, configuration(network, interface)
+                )
             self._participant = DomainParticipant(network.domain)
         except DDSException:
             raise UserError(
                 f"Cyclone DDS cannot join domain {network.domain}. "
                 "Check the profile's network_interface against `ip link`, and CYCLONEDDS_URI."
             ) from None
-        _domains[network.domain] = self._domain
         self._listeners: list[Any] = []
         self._endpoints: dict[Any, tuple[str, Endpoint]] = {}
         self._graph = {
