@@ -13,7 +13,7 @@ class Pipeline:
     def __init__(self, contract: Contract) -> None:
         leaves = [leaf for leaf in contract.observations if not leaf.is_array]
         unclipped = (-math.inf, math.inf)
-        self._shaping = [
+        self.shaping = [
             (offset, scale, low, high)
             for leaf in leaves
             for offset, scale, (low, high) in zip(
@@ -23,14 +23,15 @@ class Pipeline:
                 strict=True,
             )
         ]
+        """The offset, scale and clip of each reading."""
         ends = accumulate(leaf.size for leaf in leaves)
         parts = [(leaf.ages, slice(end - leaf.size, end)) for leaf, end in zip(leaves, ends, strict=True)]
         if contract.history_layout == "frame":
-            self._layout = [(age, part) for age in leaves[0].ages for _, part in parts]
+            self.layout = [(age, part) for age in leaves[0].ages for _, part in parts]
         else:
-            self._layout = [(age, part) for ages, part in parts for age in ages]
-        self._depth = 1 + max((age for age, _ in self._layout), default=0)
-        self._frames: deque[list[float]] = deque(maxlen=self._depth)
+            self.layout = [(age, part) for ages, part in parts for age in ages]
+        self.depth = 1 + max((age for age, _ in self.layout), default=0)
+        self._frames: deque[list[float]] = deque(maxlen=self.depth)
         self._fills_with_zero = contract.history_fill == "zero"
         self._does_nothing = not any(
             leaf.offset or leaf.scale or leaf.clip or leaf.history for leaf in leaves
@@ -44,10 +45,10 @@ class Pipeline:
             return readings
         frame = [
             low if (value := (reading - offset) * scale) < low else high if value > high else value
-            for reading, (offset, scale, low, high) in zip(readings, self._shaping, strict=True)
+            for reading, (offset, scale, low, high) in zip(readings, self.shaping, strict=True)
         ]
         frames = self._frames
         if not frames:
-            frames.extend([[0.0] * len(frame) if self._fills_with_zero else frame] * self._depth)
+            frames.extend([[0.0] * len(frame) if self._fills_with_zero else frame] * self.depth)
         frames.appendleft(frame)
-        return list(chain.from_iterable([frames[age][part] for age, part in self._layout]))
+        return list(chain.from_iterable([frames[age][part] for age, part in self.layout]))

@@ -9,7 +9,7 @@ import gymnasium
 
 from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array, Inputs
-from srb.learning.learner import Job
+from srb.learning.learner import Batch, Job
 from srb.learning.monitor import Enough, Monitor
 from srb.runtime.cycle import Cycle
 from srb.runtime.episodes import end_reason
@@ -47,6 +47,25 @@ class SimulatedEnv(_CountedEnv):
         observation, reward, terminated, truncated, info = self._env.step(action)
         self._count(float(reward), terminated or truncated, info)
         return self._feed.joined(observation), float(reward), terminated, truncated, {}
+
+
+class SimulatedBatch:
+    def __init__(self, monitor: Monitor, batch: Batch) -> None:
+        self._monitor, self._batch = monitor, batch
+        self.seen, self.privileged = batch.seen, batch.privileged
+
+    def __len__(self) -> int:
+        return len(self._batch)
+
+    def reset(self, seed: int) -> None:
+        self._batch.reset(seed)
+        self.seen, self.privileged = self._batch.seen, self._batch.privileged
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        outcome = self._batch.step(actions)
+        self._monitor.steps += len(self)
+        self.seen, self.privileged = self._batch.seen, self._batch.privileged
+        return outcome
 
 
 class RobotEnv(_CountedEnv):

@@ -6,7 +6,7 @@ A learner sees the contract's inputs joined as one float32 vector, and gives act
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 import gymnasium
 import numpy as np
@@ -22,6 +22,21 @@ from srb.settings.model import Count, Positive, Settings
 AtLeastTwo = Annotated[int, Field(strict=True, ge=2, le=10**9)]
 Losses = Mapping[str, float]
 FlatEnv = gymnasium.Env[Array, Array]
+
+
+class Batch(Protocol):
+    """Many envs that step as one, with a row for each. One whose episode ends begins another."""
+
+    seen: Array
+    privileged: Array
+    """What only a critic may see."""
+
+    def __len__(self) -> int: ...
+
+    def reset(self, seed: int) -> None: ...
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        """The rewards, and where an episode was terminated and truncated."""
 
 
 class AgentSettings(Settings):
@@ -95,6 +110,16 @@ class OnPolicyLearner(Learner):
     def learn(self, updated: Callable[[Losses], None]) -> None:
         """Call `updated` after each update. It may `save`, and it or an env ends training by raising."""
         raise NotImplementedError
+
+
+class BatchLearner(OnPolicyLearner):
+    """One that takes a task's batched simulation, where it has one."""
+
+    ON_BATCH: ClassVar[Mapping[str, Any]] = {}
+    """The defaults that differ for a new policy there."""
+
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
+        pass
 
 
 class StepwiseLearner(Learner):

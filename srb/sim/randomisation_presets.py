@@ -37,6 +37,20 @@ _THE_REST = {
     "accelerometer_noise_m_s2": (0.0, 0.2),
     "tilt_noise_rad": (0.0, 0.02),
 }
+_WALKER = _SPRINT | {
+    "start_height_m": (0.0, 0.02),
+    "start_joint_rad": (-0.1, 0.1),
+    "push_interval_s": (1.0, 3.0),
+    "push_speed_m_s": (0.0, 0.4),
+    "ground_friction": (0.3, 1.0),
+    "encoder_bias_rad": (-0.015, 0.015),
+    "com_m": {"x": (-0.11, 0.11), "y": (-0.11, 0.11), "z": (-0.1, 0.1)},
+    "payload_kg": (-1.0, 2.0),
+    "link_mass_scale": (0.9, 1.1),
+    "tilt_noise_rad": (0.0, 0.02),
+    "delay_s": (0.0, 0.11),
+}
+"""The `locomotion` task's own: a flat floor, and a long delay."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "none": {},
@@ -44,4 +58,5 @@ PRESETS: dict[str, dict[str, Any]] = {
     "rough_wide": _ROUGH_WIDE,
     "sprint": _SPRINT,
     "full": _SPRINT | _ROUGH_WIDE | _THE_REST,
+    "walker": _WALKER,
 }

@@ -7,12 +7,16 @@ import gymnasium
 
 from srb.settings.errors import unknown
 from srb.sim.env import SimEnv
+from srb.sim.locomotion_env import LocomotionEnv
 from srb.sim.waypoint_env import WaypointEnv
 from srb.sim.wired_envs import CraterEnv, ExcavationEnv, FormationEnv, LandscapingEnv, MoundEnv, ReachEnv
 
 SIM_ENVS: dict[str, type[SimEnv]] = {
     env.task: env
-    for env in (WaypointEnv, FormationEnv, ReachEnv, ExcavationEnv, LandscapingEnv, CraterEnv, MoundEnv)
+    for env in (
+        *(WaypointEnv, FormationEnv, ReachEnv, ExcavationEnv),
+        *(LandscapingEnv, CraterEnv, MoundEnv, LocomotionEnv),
+    )
 }
 
 

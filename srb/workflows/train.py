@@ -5,17 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from srb.learning.earlier import keep_earlier_experience
-from srb.learning.envs import SimulatedEnv
-from srb.learning.learner import OfflineLearner, OffPolicyLearner, OnPolicyLearner
+from srb.learning.envs import SimulatedBatch, SimulatedEnv
+from srb.learning.learner import BatchLearner, Job, OfflineLearner, OffPolicyLearner, OnPolicyLearner
+from srb.learning.monitor import Monitor
 from srb.learning.trainers import train_off_policy, train_offline, train_on_policy
 from srb.runtime.modules import load_module, task_name
 from srb.runtime.signals import interruptible
 from srb.settings.errors import UserError, require
 from srb.settings.overrides import parse_overrides
+from srb.sim.env import SimEnv
+from srb.sim.locomotion_env import LocomotionEnv
 from srb.sim.registry import make_sim_env
 from srb.tasks import scorer_of
 from srb.workflows.outcome import Outcome
 from srb.workflows.train_plan import Origin, TrainOptions, conclude, find_origin, opened, plan_training
+
+_DEFAULT_ALGOS = {LocomotionEnv.task: "rsl_rl_ppo"}
 
 
 def train(
@@ -26,7 +31,8 @@ def train(
 ) -> dict[str, Any]:
     """The result names the run, its newest checkpoint and its artifact."""
     options, settings = options or TrainOptions(), parse_overrides(overrides, ("env", "agent"))
-    origin = find_origin(options, task_name(env_id), default_algo="sb3_ppo")
+    task = task_name(env_id)
+    origin = find_origin(options, task, default_algo=_DEFAULT_ALGOS.get(task, "sb3_ppo"))
     kind = origin.kind
     if issubclass(kind, OfflineLearner):
         return _from_dataset(env_id, settings, options, origin, kind, dataset)
@@ -35,16 +41,14 @@ def train(
     env_settings = _env_settings(env_id, origin, settings["env"])
     env = make_sim_env(env_id, env_settings)
     settings["env"] = env.settings.model_dump(mode="json")
+    if isinstance(env, LocomotionEnv) and issubclass(kind, BatchLearner) and not origin.start:
+        settings["agent"] = {**kind.ON_BATCH, **settings["agent"]}
     plan = plan_training(options, origin, "simulation", env.task, env.contract, settings)
     require("mujoco", "sim", "Simulation")
     job = plan.job
     with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor):
         if issubclass(kind, OnPolicyLearner):
-            envs = [
-                SimulatedEnv(job, monitor, make_sim_env(env_id, env_settings))
-                for _ in range(job.agent.n_envs)
-            ]
-            learner = kind(job, envs)
+            learner = _on_policy_learner(kind, job, monitor, env)
             outcome.started = True
             train_on_policy(job, learner, run, monitor)
         else:
@@ -55,6 +59,18 @@ def train(
             outcome.started = True
             train_off_policy(job, student, run, monitor, SimulatedEnv(job, monitor, env))
     return conclude(plan, run) | {"exit_code": outcome.exit_code}
+
+
+def _on_policy_learner(
+    kind: type[OnPolicyLearner], job: Job, monitor: Monitor, env: SimEnv
+) -> OnPolicyLearner:
+    count = job.agent.n_envs
+    if isinstance(env, LocomotionEnv) and issubclass(kind, BatchLearner):
+        from srb.sim.locomotion_batch import LocomotionBatch
+
+        return kind(job, SimulatedBatch(monitor, LocomotionBatch(env, count, monitor.episode_ended)))
+    settings = env.settings.model_dump(mode="json")
+    return kind(job, [SimulatedEnv(job, monitor, make_sim_env(env.task, settings)) for _ in range(count)])
 
 
 def _env_settings(env_id: str, origin: Origin, given: dict[str, Any]) -> dict[str, Any]:

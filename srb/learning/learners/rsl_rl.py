@@ -20,13 +20,13 @@ from srb.checkpoints.feed import Feed
 from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.inputs import Array
-from srb.learning.learner import AtLeastTwo, FlatEnv, Job, Losses, OnPolicyLearner, OnPolicySettings
+from srb.learning.learner import AtLeastTwo, Batch, BatchLearner, FlatEnv, Job, Losses, OnPolicySettings
 from srb.settings.files import dump_yaml
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 
 log = logging.getLogger(__name__)
 
-_SEEN = "seen"
+_SEEN, _PRIVILEGED = "seen", "privileged"
 _NOT_CARRIED_OVER = ("device", "rnd_cfg", "symmetry_cfg", "multi_gpu_cfg", "use_mixed_precision")
 
 
@@ -51,37 +51,56 @@ class PpoSettings(OnPolicySettings):
     rnn_hidden_dim: Count = 64
 
 
+class _OneByOne:
+    """Separate envs as a batch."""
+
+    def __init__(self, job: Job, envs: Sequence[FlatEnv]) -> None:
+        self._envs = envs
+        self.seen: Array = np.zeros((len(envs), *job.observation_space.shape), np.float32)
+        self.privileged: Array = np.zeros((len(envs), 0), np.float32)
+
+    def __len__(self) -> int:
+        return len(self._envs)
+
+    def reset(self, seed: int) -> None:
+        self.seen = np.stack([env.reset(seed=seed + index)[0] for index, env in enumerate(self._envs)])
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        rows = []
+        for env, action in zip(self._envs, actions, strict=True):
+            vector, reward, terminated, truncated, _ = env.step(action)
+            rows.append(
+                (env.reset()[0] if terminated or truncated else vector, reward, terminated, truncated)
+            )
+        self.seen, rewards, terminations, truncations = map(np.array, zip(*rows, strict=True))
+        return rewards, terminations, truncations
+
+
 class _Envs:
     """RSL-RL's `VecEnv`. Its runner looks at an observation while it is built, and is given zeros."""
 
     device = "cpu"
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv], seen: Callable[[Array], torch.Tensor]) -> None:
-        self.num_envs, self.num_actions, self.cfg = len(envs), job.contract.action_size, None
-        self._envs, self._seen, self._space = envs, seen, job.action_space
-        self._vectors = np.zeros((len(envs), *job.observation_space.shape), np.float32)
-
-    def start(self, seed: int) -> None:
-        self._vectors = np.stack([env.reset(seed=seed + index)[0] for index, env in enumerate(self._envs)])
+    def __init__(self, job: Job, batch: Batch, seen: Callable[[Array], torch.Tensor]) -> None:
+        self.num_envs, self.num_actions, self.cfg = len(batch), job.contract.action_size, None
+        self.batch, self._seen, self._space = batch, seen, job.action_space
 
     def get_observations(self) -> TensorDict:
-        return TensorDict({_SEEN: self._seen(self._vectors)}, batch_size=[self.num_envs])
+        groups = {_SEEN: self._seen(self.batch.seen)}
+        if self.batch.privileged.size:
+            groups[_PRIVILEGED] = torch.from_numpy(self.batch.privileged)
+        return TensorDict(groups, batch_size=[self.num_envs])
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
-        rows = []
-        for env, action in zip(
-            self._envs, actions.numpy().clip(self._space.low, self._space.high), strict=True
-        ):
-            vector, reward, terminated, truncated, _ = env.step(action)
-            done = terminated or truncated
-            rows.append((env.reset()[0] if done else vector, reward, done, truncated and not terminated))
-        vectors, *columns = zip(*rows, strict=True)
-        self._vectors = np.stack(vectors)
-        rewards, dones, time_outs = torch.tensor(columns, dtype=torch.float32)
+        reward, terminated, truncated = self.batch.step(
+            actions.numpy().clip(self._space.low, self._space.high)
+        )
+        columns = np.array([reward, terminated | truncated, truncated & ~terminated], np.float32)
+        rewards, dones, time_outs = torch.from_numpy(columns)
         return self.get_observations(), rewards, dones.long(), {"time_outs": time_outs}
 
 
-class Ppo(OnPolicyLearner):
+class Ppo(BatchLearner):
     SETTINGS = PpoSettings
     ON_ROBOT: ClassVar[dict[str, Any]] = {
         "n_timesteps": 100_000,
@@ -90,29 +109,45 @@ class Ppo(OnPolicyLearner):
         "learning_rate": 3e-4,
         "schedule": "fixed",  # One robot's rollout is too little to judge the divergence by.
     }
+    ON_BATCH: ClassVar[dict[str, Any]] = {
+        "n_timesteps": 4_000_000,
+        "n_envs": 256,
+        "num_steps_per_env": 24,
+        "num_learning_epochs": 4,
+        "gamma": 0.97,
+        "lam": 0.9,
+        "desired_kl": 0.02,
+        "entropy_coef": 0.002,
+        "hidden_dims": (128, 64),
+        "init_std": 0.5,
+    }
     FIXED = ("hidden_dims", "activation", "init_std", "rnn_type", "rnn_hidden_dim")
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv]) -> None:
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
+        batch = _OneByOne(job, envs) if isinstance(envs, Sequence) else envs
+        privileged = batch.privileged.shape[1]
         self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
         torch.manual_seed(self._seed)
         if job.start:
             network = RslRlNetwork(job.start)
             feed = Feed(job.contract, network.inputs)
-            self._envs = _Envs(job, envs, lambda vectors: network.joined(feed.unjoined(vectors)))
-            self._config, saved = _carried_over(job.start.path, network)
+            self._envs = _Envs(job, batch, lambda vectors: network.joined(feed.unjoined(vectors)))
+            self._config, saved = _carried_over(job.start.path, network, privileged)
         else:
-            self._envs = _Envs(job, envs, torch.from_numpy)
+            self._envs = _Envs(job, batch, torch.from_numpy)
             self._config, saved = _new_config(job), {}
         given = job.agent.model_dump(exclude_unset=job.start is not None)
         algorithm = self._config["algorithm"] | arguments_for(PPO, given)
         self.rollout_steps = steps = given.get("num_steps_per_env", self._config["num_steps_per_env"])
+        extra = [_PRIVILEGED] if privileged else []
+        self._config["obs_groups"]["critic"] += extra
         self._config |= {"algorithm": algorithm, "num_steps_per_env": steps}
         # A recurrent network's batches are of whole envs.
         recurrent = any(self._config[role]["class_name"] == "RNNModel" for role in ("actor", "critic"))
         batches = min(algorithm["num_mini_batches"], len(envs) * (1 if recurrent else steps))
         config = self._config | {
             "algorithm": algorithm | {"num_mini_batches": batches},
-            "obs_groups": {"actor": [_SEEN], "critic": [_SEEN]},
+            "obs_groups": {"actor": [_SEEN], "critic": [_SEEN, *extra]},
         }
         with redirect_stdout(io.StringIO()):
             self._runner = OnPolicyRunner(self._envs, config)
@@ -130,7 +165,7 @@ class Ppo(OnPolicyLearner):
             updated({name.rpartition("/")[2]: value for name, value in {**losses, **statistics}.items()})
 
         self._runner.iteration_callbacks.append(after_update)
-        self._envs.start(self._seed)
+        self._envs.batch.reset(self._seed)
         self._runner.learn(self._iterations)
 
     def save(self, folder: Path) -> Path:
@@ -159,17 +194,17 @@ def _new_config(job: Job) -> Config:
     }
 
 
-def _carried_over(path: Path, network: RslRlNetwork) -> tuple[Config, Config]:
+def _carried_over(path: Path, network: RslRlNetwork, privileged: int) -> tuple[Config, Config]:
     """The config to go on with, and the parts of the checkpoint that fit it."""
     config, saved, defaults = network.config, dict(network.saved), PpoSettings()
     actor = model_config(path, config["actor"])
     groups = (config.get("obs_groups") or {}).get("critic") or network.groups
-    if groups == network.groups and input_size(saved["critic_state_dict"]) == input_size(
-        saved["actor_state_dict"]
-    ):
+    more = input_size(saved["critic_state_dict"]) - input_size(saved["actor_state_dict"])
+    if groups == network.groups + [_PRIVILEGED] * bool(privileged) and more == privileged:
         critic = model_config(path, config["critic"])
     else:
-        log.info("The critic of %s saw more than its actor, so a new critic is trained.", path)
+        why = "had other inputs" if privileged else "saw more than its actor"
+        log.info("The critic of %s %s, so a new critic is trained.", path, why)
         critic = {key: value for key, value in actor.items() if key != "distribution_cfg"}
         saved = {"actor_state_dict": saved["actor_state_dict"]}
     algorithm = arguments_for(
