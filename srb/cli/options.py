@@ -89,7 +89,8 @@ InvertControls = Annotated[
 ]
 TWIN_KEYS = (
     "Settings: twin.seed, twin.delay_s, twin.slip (0 to 1), twin.wheel_radius_m, twin.noise_m, "
-    "twin.noise_rad, twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s. For a legged robot: "
+    "twin.noise_rad, twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s, "
+    "twin.randomisation (a preset or a file) and twin.randomisation.TERM. For a legged robot: twin.hung, "
     "twin.clock (auto, wall or simulated), twin.sticks, twin.hot_motor_c, twin.battery_percent, "
     "twin.frozen_tick, twin.buttons, twin.faults_after_s."
 )

@@ -6,6 +6,9 @@ from typing import Any
 from srb.settings.errors import UserError, suggestion
 from srb.settings.files import parse_yaml
 
+_HAS_PRESETS = "randomisation"
+"""A name or a file under this key is what the keys below it are laid over."""
+
 
 def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Nested settings for each of `groups`, the first parts of the keys that a command accepts."""
@@ -19,10 +22,20 @@ def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, di
             prefixes = [f"{name}." for name in groups]
             raise UserError(f"This command has no key '{key}'. {suggestion(f'{group}.', prefixes)}")
         value = parse_yaml(text, f"The value of {key}")
+        if path[-1] == _HAS_PRESETS and isinstance(value, str):
+            value = {"preset": value}
+        if _HAS_PRESETS in path[:-1]:
+            _refuse_whole_and_part(key, flattened(tree))
         for part in reversed(path):
             value = {part: value}
         tree = merge(tree, {group: value})
     return tree
+
+
+def _refuse_whole_and_part(key: str, earlier: Iterable[str]) -> None:
+    for whole, part in (sorted((key, other), key=len) for other in earlier):
+        if part.startswith(f"{whole}."):
+            raise UserError(f"Of {whole} and {part}, one would undo the other. Write {whole}.others=...")
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

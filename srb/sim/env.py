@@ -16,6 +16,7 @@ from srb.hardware.profile import Profile
 from srb.hardware.registry import make_adapters
 from srb.hardware.rig import Rig
 from srb.settings.model import Positive, Settings, parse
+from srb.sim.randomisation import Randomisation
 from srb.sim.twin import TICK_S, Twin
 from srb.sim.wire import TwinSettings
 from srb.tasks import scorer_of
@@ -31,6 +32,12 @@ class SimSettings(Settings):
     agent_rate: Period
     """The period, in seconds."""
     episode_length_s: Positive
+
+
+class BaseSettings(SimSettings):
+    """Of an env whose robot drives on wheels."""
+
+    randomisation: Randomisation = Field(default_factory=Randomisation)
 
 
 class SimEnv(gymnasium.Env[spaces.Observation, Any]):
@@ -52,6 +59,9 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
 
     def __init__(self, **settings: Any) -> None:
         self.settings: Any = parse(self.SETTINGS, settings, f"srb/{self.task}", "env")
+        if isinstance(given := self.settings, BaseSettings):
+            fitting = given.randomisation.for_robot(given.robot, "env.randomisation")
+            self.settings = given.model_copy(update={"randomisation": fitting})
         self.contract = self._make_contract(self.settings.agent_rate)
         self.observation_space = spaces.observation_space(self.contract)
         self.action_space = spaces.action_space(self.contract)
@@ -95,7 +105,8 @@ class WiredEnv(SimEnv):
     def _wired(self) -> tuple[Twin, Rig]:
         bus, period_s = MemoryBus(), self.contract.period_s
         self._ticks = math.ceil(period_s / TICK_S - 1e-9)
-        settings = TwinSettings(command_timeout_s=0.0, missions=getattr(self.settings, "missions", ()))
+        shared = {name: value for name, value in self.settings if name in ("missions", "randomisation")}
+        settings = TwinSettings(command_timeout_s=0.0, **shared)
         twin = Twin(bus, settings, Profile(), self.task, period_s / self._ticks)
         hardware = [name for name in self.twin_hardware or self.default_hardware if name != "ros_mw"]
         rig = Rig(self.contract, make_adapters(hardware, {}), lambda: self._clock_s)

@@ -1,4 +1,4 @@
-"""An imported legged policy's env: its twin and its adapters in one process, with no guard and no faults."""
+"""An imported legged policy's env: its twin and its adapters in one process, with no guard."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +14,7 @@ from srb.hardware.registry import make_adapters
 from srb.hardware.rig import Rig
 from srb.settings.errors import UserError
 from srb.sim.env import SimEnv, SimSettings, Step
+from srb.sim.randomisation import Randomisation
 from srb.sim.twin import Twin, twin_of
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
 from srb.sim.worlds.legged import LeggedWorld
@@ -34,16 +35,21 @@ class LeggedEnv(SimEnv):
 
     SETTINGS = SimSettings
 
-    def __init__(self, task: str, contract: Contract, episode_length_s: float) -> None:
+    def __init__(
+        self,
+        task: str,
+        contract: Contract,
+        episode_length_s: float,
+        randomisation: Randomisation | None = None,
+    ) -> None:
         facts, self._given = legged_facts(contract), contract
         if not facts or [term.name for term in contract.actions] != [JOINT_TARGETS]:
             raise UserError(f"{task} drives more than a legged robot's joints, so it cannot be simulated.")
         self.task = task  # type: ignore[misc]
         super().__init__(robot=facts.robot, agent_rate=contract.period_s, episode_length_s=episode_length_s)
         bus, self._ticks = MemoryBus(), max(1, round(contract.period_s / unitree.PERIOD_S))
-        self._twin = Twin(
-            bus, TwinSettings(), Profile(), twin_of(task, contract), contract.period_s / self._ticks
-        )
+        faults = TwinSettings(randomisation=(randomisation or Randomisation()).for_robot(facts.robot))
+        self._twin = Twin(bus, faults, Profile(), twin_of(task, contract), contract.period_s / self._ticks)
         assert isinstance(self._twin.world, LeggedWorld)
         self.world = self._twin.world
         self.world.factory.is_running = False
@@ -70,6 +76,7 @@ class LeggedEnv(SimEnv):
         rig.end_episode()
         self.world.set_down(options.get("joints", self._start_pose), options.get("pose", IDENTITY))
         self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
+        self.world.forget_commands()
         gains = (robot.stand_stiffness, robot.stand_damping)
         self._advance(
             self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE),

@@ -39,7 +39,11 @@ class LeggedPlant:
 
     def drive(self, angles: Values, speeds: Values, torques: Values, kp: Values, kd: Values) -> None:
         """Stays in force until the next call."""
-        self._ctrl[:] = np.multiply(kp, angles) + np.multiply(kd, speeds) + torques
+        self.actuate(np.multiply(kp, angles) + np.multiply(kd, speeds) + torques, kp, kd)
+
+    def actuate(self, torques: Values, kp: Values, kd: Values) -> None:
+        """`torques` are those at rest at the angle zero."""
+        self._ctrl[:] = torques
         self._bias[:, 1], self._bias[:, 2] = np.negative(kp), np.negative(kd)
 
     def step(self) -> None:

@@ -30,7 +30,7 @@ class Motors:
         self.temperatures_c[ids] = self._drawn["motor_temperature_c"][ids]
 
     def limit(self, speeds: Floats) -> None:
-        """The limit holds up to half the no-load speed, and then falls evenly to nothing. Braking keeps it."""
+        """The limit holds up to half the no-load speed, then falls evenly to nothing. Braking keeps it."""
         drawn = self._drawn
         lost = drawn["torque_loss_per_c"] * (self.temperatures_c - RESTING_C)
         most = self._efforts * drawn["motor_strength"] * (1.0 - lost).clip(0.0, 1.0)

@@ -183,7 +183,7 @@ def _read(source: str) -> Randomisation:
     terms = read_yaml(path)
     if not isinstance(terms, dict) or terms.get("format_version") != 1:
         raise UserError(
-            f"{source} is no randomisation that this version reads: it needs `format_version: 1` and its terms."
+            f"{source} is no randomisation that this version reads. It needs `format_version: 1`."
         )
     if (preset := terms.get("preset")) is not None and str(preset) not in PRESETS:
         raise UserError(f"{source}: no preset '{preset}'. {suggestion(str(preset), PRESETS)}")

@@ -26,7 +26,7 @@ class Draws:
     def __init__(
         self, description: Randomisation, robot: str, count: int, own: Mapping[str, ArrayLike] | None = None
     ) -> None:
-        """`own` has the nominal figures that are the model's, and so the size of a term without named parts."""
+        """`own` has the model's nominal figures, which also size a term without named parts."""
         spans, nominal, self._columns = [], [], {}
         sources: list[int] = []
         for name in terms_of(robot):

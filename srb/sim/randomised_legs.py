@@ -62,17 +62,16 @@ class RandomisedRobots:
         self._push_share = share
         self._move_start(rows, episodes)
 
-    def control(self, angles: ArrayLike, kp: ArrayLike, more_torque: ArrayLike = 0.0) -> Floats:
+    def control(self, nominal: Floats, kp: Floats) -> Floats:
         """An actuator's `ctrl`. A motor's board believes its encoder, and so misses the angle by the bias."""
-        torques: Floats = np.multiply(kp, np.subtract(angles, self.drawn["encoder_bias_rad"])) + more_torque
-        return torques
+        return self.drawn["motor_strength"] * (nominal - kp * self.drawn["encoder_bias_rad"])
 
     def limit_motors(self) -> None:
         if self.motors:
             self.motors.limit(self._qvel[:, self._speed_at])
 
     def push(self, after_s: float) -> None:
-        """Let time pass, and push those whose turn it is. Each push draws its speed and the time to the next."""
+        """Let time pass, and push those that are due. Each push draws its speed and the time to the next."""
         self._next_push_s -= after_s
         for row in np.flatnonzero(self._next_push_s <= 1e-9):
             rng = self._pushes[row]
@@ -117,6 +116,13 @@ class RandomisedRobots:
             return np.zeros(len(self._qpos))
         return terrain.height_at(self._qpos[:, :2] - self._tiles)
 
+    def highest_ground(self, rows: Ids | list[int]) -> Floats:
+        """Within reach of the feet."""
+        if self._tiles is None:
+            return np.zeros(len(rows))
+        around = (self._qpos[rows, :2] - self._tiles[rows])[:, None] + _UNDER_THE_FEET_M
+        return np.asarray(terrain.height_at(around).max(axis=1))
+
     def _move_start(self, rows: Ids, seeds: Sequence[int]) -> None:
         qpos, drawn = self._qpos, self.drawn
         qpos[rows, :2] += drawn["start_position_m"][rows]
@@ -133,8 +139,7 @@ class RandomisedRobots:
             first = terrain.FLAT_COLUMNS if low == high else 0
             columns = np.array([stream("tile", seed).integers(first, terrain.COLUMNS) for seed in seeds])
             self._tiles[rows] = -terrain.tile_centres(drawn["terrain_difficulty"][rows, 0], columns)
-            around = (qpos[rows, :2] - self._tiles[rows])[:, None] + _UNDER_THE_FEET_M
-            qpos[rows, 2] += terrain.height_at(around).max(axis=1)
+            qpos[rows, 2] += self.highest_ground(rows)
 
 
 class RandomisedLegs(RandomisedRobots):
@@ -164,7 +169,7 @@ class RandomisedLegs(RandomisedRobots):
         """One control step, towards the angles `targets`."""
         self._bus.send(targets[:, None], self.noise)
         in_force = self._bus.take(substeps)[:, :, 0]
-        control = self.control(in_force, self._gains[:, 0] * self.drawn["motor_strength"])
+        control = self.control(self._gains[:, 0] * in_force, self._gains[:, 0])
         self.limit_motors()
         self._batch.rollout(substeps, control.swapaxes(0, 1), record=())
         if self.motors:

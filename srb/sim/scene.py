@@ -6,6 +6,7 @@ import numpy as np
 
 from srb.contract.geometry import yaw_of
 from srb.recording.tracks import Track
+from srb.sim.base_response import BaseResponse
 from srb.sim.leo import MAX_TIMESTEP_S, WHEEL_RADIUS_M, LeoRover
 from srb.tasks.goal import Goal, RecordedGoal
 
@@ -32,7 +33,14 @@ class WaypointScene:
         targets[:, 2] += self.rover.pose[2] - start[2]  # Our floor is at zero, wherever the robot's was.
         self.goal = RecordedGoal(track.t, targets)
 
-    def advance(self, *, move_goal: bool = True) -> None:
-        self.rover.step(self._timesteps)
+    def advance(self, response: BaseResponse | None = None, *, move_goal: bool = True) -> None:
+        """The rover keeps its command, or follows `response`."""
+        if response:
+            for _ in range(self._timesteps):
+                linear, angular = response.step()
+                self.rover.drive(linear, angular, response.slip)
+                self.rover.step(1)
+        else:
+            self.rover.step(self._timesteps)
         if move_goal:
             self.goal.advance(self._period_s)

@@ -4,13 +4,12 @@ import logging
 import time
 from pkgutil import resolve_name
 
-import numpy as np
-
 from srb.contract import Contract
 from srb.hardware.profile import Profile
 from srb.hardware.simulated_time import encode_clock
 from srb.safety.preflight import TWIN_TOPIC
 from srb.settings.errors import UserError, require, unknown
+from srb.sim.randomisation import Randomisation
 from srb.sim.real_time_probe import why_not_real_time
 from srb.sim.wire import LEGGED_SETTINGS, WHEELED_SETTINGS, TwinSettings, Wire, World
 from srb.tasks.legged import legged_facts
@@ -31,6 +30,7 @@ _WORLDS = {
     "excavation": "excavation:ExcavationWorld",
     **{f"terrain_landscaping{kind}": "landscaping:LandscapingWorld" for kind in ("", "_crater", "_mound")},
 }
+_ROBOTS = {"waypoint": "leo_rover", "formation": "leo_rover", "landscaping": "raph_rover"}
 _LEGGED = "legged/"  # No module's name has a slash.
 
 
@@ -60,6 +60,12 @@ def require_twin(task: str) -> None:
         legged_body(task.removeprefix(_LEGGED))
 
 
+def _robot_of(task: str) -> str:
+    if is_legged(task):
+        return task.removeprefix(_LEGGED)
+    return _ROBOTS.get(_WORLDS[task].partition(":")[0], "kinova_gen3n7")
+
+
 def settled(task: str, settings: TwinSettings) -> TwinSettings:
     """With the clock chosen. Refuses a setting that would do nothing in this twin."""
     require_twin(task)
@@ -67,13 +73,15 @@ def settled(task: str, settings: TwinSettings) -> TwinSettings:
     if idle := sorted(changed & (WHEELED_SETTINGS if is_legged(task) else LEGGED_SETTINGS)):
         kind = "not for a legged robot's twin" if is_legged(task) else "only for a legged robot's twin"
         raise UserError(f"twin.{idle[0]} is {kind}. Leave it out.")
+    randomisation = settings.randomisation.for_robot(_robot_of(task), "twin.randomisation")
+    settings = settings.model_copy(update={"randomisation": randomisation})
     if not is_legged(task):
         if settings.clock == "simulated":
             raise UserError("twin.clock=simulated is only for a legged robot's twin. Leave it out.")
         return settings
     if settings.clock != "auto":
         return settings
-    if reason := _try_real_time(task):
+    if reason := _try_real_time(task, randomisation):
         log.warning(
             "Warning: this machine cannot keep real time (%s), so the twin publishes /clock. "
             "The run gives no evidence about timing. twin.clock=wall insists on real time.",
@@ -82,8 +90,8 @@ def settled(task: str, settings: TwinSettings) -> TwinSettings:
     return settings.model_copy(update={"clock": "simulated" if reason else "wall"})
 
 
-def _try_real_time(task: str) -> str | None:
-    twin = Twin(MemoryBus(), TwinSettings(), Profile(), task)
+def _try_real_time(task: str, randomisation: Randomisation) -> str | None:
+    twin = Twin(MemoryBus(), TwinSettings(randomisation=randomisation), Profile(), task)
 
     def tick() -> None:
         twin.tick()
@@ -116,7 +124,7 @@ class Twin:
 
     def stage(self, seed: int) -> None:
         """Set the scene as the simulated env's `reset(seed=seed)` does."""
-        self.wire.stage(np.random.default_rng(seed))
+        self.wire.stage(seed)
         self.world.stage(seed)
 
     def tick(self) -> None:

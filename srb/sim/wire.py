@@ -16,6 +16,8 @@ from srb.hardware.profile import Profile
 from srb.hardware.registry import adapter_settings
 from srb.settings.errors import suggestion
 from srb.settings.model import NonNegative, Positive, Settings
+from srb.sim.base_response import BaseResponse
+from srb.sim.randomisation import Randomisation
 from srb.transport.bus import Bus
 from srb.transport.codec import decode
 from srb.transport.messages import TWIST_STAMPED, decode_twist
@@ -25,7 +27,15 @@ from srb.transport.unitree_remote import BUTTONS
 
 GROUND_TRUTH_TOPIC = "/srb/ground_truth"
 WHEELED_SETTINGS = {"slip", "wheel_radius_m", "command_timeout_s", "missions"}
-LEGGED_SETTINGS = {"sticks", "hot_motor_c", "battery_percent", "frozen_tick", "buttons", "faults_after_s"}
+LEGGED_SETTINGS = {
+    "sticks",
+    "hot_motor_c",
+    "battery_percent",
+    "frozen_tick",
+    "buttons",
+    "faults_after_s",
+    "hung",
+}
 _Stick = Annotated[float, Field(strict=True, ge=-1, le=1)]
 _WAITS_AFTER_S = 0.5
 
@@ -52,6 +62,9 @@ class TwinSettings(Settings):
     buttons: tuple[str, ...] = ()
     faults_after_s: NonNegative | None = None
     """The four above set in this long after a policy first drives; by default, from the start."""
+    hung: Annotated[bool, Field(strict=True)] = False
+    """The base is clamped upright with the feet in the air, whoever drives."""
+    randomisation: Randomisation = Field(default_factory=Randomisation)
 
     @field_validator("buttons")
     @classmethod
@@ -88,6 +101,32 @@ class Commands:
             self.value = None
 
 
+class Drive:
+    """A base's commands, as its wheels get them."""
+
+    def __init__(self, commands: Commands, settings: TwinSettings, tick_s: float) -> None:
+        self._commands, self._slip = commands, settings.slip
+        self.response = BaseResponse(settings.randomisation, tick_s) if settings.randomisation.given else None
+        self._passed_on: Sequence[float] | None = None
+
+    def reset(self, seed: int) -> None:
+        self._passed_on = None
+        if self.response:
+            self.response.reset(seed)
+
+    def step(self) -> tuple[float, float, float]:
+        """Once a tick: the linear and the angular speed, and the share of them that slips."""
+        command, response = self._commands.value, self.response
+        if not response:
+            linear, angular = command or (0.0, 0.0)
+            return linear, angular, self._slip
+        if command is not self._passed_on:
+            self._passed_on = command
+            response.send(command or (0.0, 0.0))
+        linear, angular = response.step()
+        return linear, angular, 1.0 - (1.0 - self._slip) * (1.0 - response.slip)
+
+
 class Wire:
     """Uses the topics and frames that `profile` gives the adapters."""
 
@@ -96,6 +135,7 @@ class Wire:
         self.time_s = 0.0
         self.topics: list[str] = []
         self._commands: list[Commands] = []
+        self.drives: list[Drive] = []
 
     def open_frames(self) -> None:
         self._tf_settings = self.settings_of("ros_tf")
@@ -104,8 +144,10 @@ class Wire:
     def settings_of(self, adapter: str) -> Any:
         return adapter_settings(adapter, self._profile.hardware)
 
-    def stage(self, rng: np.random.Generator) -> None:
-        self.rng = rng
+    def stage(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        for index, drive in enumerate(self.drives):
+            drive.reset(seed + (index << 64))  # No two rovers are alike.
         self._sent_at_s: dict[str, float] = {}
         for commands in self._commands:
             commands.clear()
@@ -128,9 +170,11 @@ class Wire:
         )
         return self._commands[-1]
 
-    def twists(self, topic: Topic) -> Commands:
+    def drive(self, topic: Topic) -> Drive:
         read = partial(decode_twist, stamped=topic.type == TWIST_STAMPED)
-        return self.commands(topic, read, self.settings.command_timeout_s)
+        commands = self.commands(topic, read, self.settings.command_timeout_s)
+        self.drives.append(Drive(commands, self.settings, self.tick_s))
+        return self.drives[-1]
 
     def arrays(self, topic: Topic, size: int, timeout_s: float = 0.0) -> Commands:
         return self.commands(

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from srb.contract import Contract, spaces
 from srb.settings.model import Positive, parse
-from srb.sim.env import Period, SimSettings, WiredEnv
+from srb.sim.env import BaseSettings, Period, SimSettings, WiredEnv
 from srb.tasks.excavation import excavation_contract
 from srb.tasks.formation import formation_contract
 from srb.tasks.landscaping import landscaping_contract
@@ -13,7 +13,7 @@ from srb.tasks.reach import reach_contract
 
 
 class FormationEnv(WiredEnv):
-    class SETTINGS(SimSettings):
+    class SETTINGS(BaseSettings):
         robot: Literal["leo_rover"] = "leo_rover"
         agent_rate: Period = 0.04
         episode_length_s: Positive = 60.0
@@ -61,7 +61,7 @@ class ExcavationEnv(WiredEnv):
 
 
 class _FixedLandscapingEnv(WiredEnv):
-    class SETTINGS(SimSettings):
+    class SETTINGS(BaseSettings):
         robot: Literal["raph_rover"] = "raph_rover"
         agent_rate: Period = 0.1
         episode_length_s: Positive = 30.0

@@ -21,8 +21,10 @@ def rover_drive(robot: str = "robot") -> ActionTerm:
     )
 
 
-def waypoint_contract(period_s: float) -> Contract:
-    drive = rover_drive()
+def waypoint_contract(period_s: float, action_history: int = 0) -> Contract:
+    """The policy also sees its last `action_history` actions, the oldest first."""
+    drive, ages = rover_drive(), tuple(reversed(range(action_history)))
+    actions = [Leaf(name="state/prev_action", shape=(2,), unit="", history=ages)] if ages else []
     mapping = {
         "operation": {"kind": "concat", "parts": [{"kind": "select", "indices": [0, 5]}]},
         "destinations": [{"name": drive.name, "start": 0, "stop": 2}],
@@ -32,6 +34,7 @@ def waypoint_contract(period_s: float) -> Contract:
         observations=(
             Leaf(name="state/tf_pos2d_robot_to_target", shape=(2,), unit="m", frame="robot"),
             Leaf(name="state/tf_rot2dtrigyaw_robot_to_target", shape=(2,), unit="sin, cos", frame="robot"),
+            *actions,
         ),
         actions=(drive,),
         command_mapping=CommandMapping.model_validate(mapping),
@@ -60,7 +63,7 @@ class WaypointScorer(TrackingScorer):
     SUCCESS_RULE = f"within {RADIUS_M} m of the target for the last second"
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
-        x, y, sin_yaw, cos_yaw = state
+        x, y, sin_yaw, cos_yaw = state[:4]
         distance = hypot(x, y)
         self.track(time_s, distance, distance)
         return waypoint_reward(x, y, sin_yaw, cos_yaw, change)

@@ -22,7 +22,7 @@ class FormationWorld(World):
         self._rovers = {
             name: (
                 LeoRover(wire.tick_s, wire.settings.wheel_radius_m),
-                wire.twists(drive.command_topic(name)),
+                wire.drive(drive.command_topic(name)),
             )
             for name in SLOTS
         }
@@ -38,8 +38,7 @@ class FormationWorld(World):
 
     def tick(self) -> None:
         for rover, drive in self._rovers.values():
-            linear, angular = drive.value or (0.0, 0.0)
-            rover.drive(linear, angular, self.wire.settings.slip)
+            rover.drive(*drive.step())
             rover.step(1)
         if self.wire.is_driven:
             self._centre.advance(self.wire.tick_s)

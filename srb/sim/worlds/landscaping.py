@@ -72,7 +72,7 @@ class LandscapingWorld(World):
         fixed = [Mission.model_validate(FIXED_MISSIONS[task])] if task in FIXED_MISSIONS else []
         self.missions = fixed or [*map(load_mission, wire.settings.missions)]
         rover, maps = wire.settings_of("twin_raph"), wire.settings_of("twin_grading_map")
-        self._drive = wire.twists(rover.command_topic())
+        self._drive = wire.drive(rover.command_topic())
         self._lift = wire.arrays(Topic(rover.blade_topic, FLOAT64_ARRAY), 1, wire.settings.command_timeout_s)
         self._maps = wire.writer(Topic(maps.topic, IMAGE))
         self._announce = wire.writer(Topic(maps.mission_topic, STRING, latched=True))
@@ -94,8 +94,8 @@ class LandscapingWorld(World):
         self._ride()
 
     def tick(self) -> None:
-        tick_s, grip = self.wire.tick_s, 1 - self.wire.settings.slip
-        (linear, angular), (lift,) = self._drive.value or (0.0, 0.0), self._lift.value or (0.0,)
+        (linear, angular, slip), (lift,) = self._drive.step(), self._lift.value or (0.0,)
+        tick_s, grip = self.wire.tick_s, 1 - slip
         self._blade_m = min(max(self._blade_m + lift * tick_s, BLADE_TRAVEL_M[0]), BLADE_TRAVEL_M[1])
         if linear or angular or lift:
             self._yaw += grip * angular * tick_s

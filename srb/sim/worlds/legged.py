@@ -1,4 +1,4 @@
-"""A Unitree Go2 or G1 at the low level, on a flat floor."""
+"""A Unitree Go2 or G1 at the low level."""
 
 import math
 import time
@@ -13,9 +13,12 @@ from srb.hardware.adapters.ros_odometry import ODOMETRY, encode_odometry
 from srb.hardware.simulated_time import CLOCK_TOPIC
 from srb.sim.factory_controller import FactoryController
 from srb.sim.gantry import Gantry, add_gantry
-from srb.sim.legged_model import add_floor, robot_spec
+from srb.sim.legged_model import robot_spec
 from srb.sim.legged_plant import LeggedPlant
 from srb.sim.onlooker import Onlooker
+from srb.sim.randomisation import RESTING_C
+from srb.sim.randomised_plant import RandomisedPlant
+from srb.sim.terrain import add_ground
 from srb.sim.wire import GROUND_TRUTH_TOPIC, Commands, Wire, World
 from srb.tasks.legged_bodies import legged_body
 from srb.tasks.legged_robots import LEGGED_ROBOTS
@@ -25,7 +28,9 @@ from srb.transport.seam import Topic, Writer
 from srb.transport.unitree_remote import Remote, button_mask, encode_remote
 
 HEADINGS_DEG = (0, 90, 180, -135)
-_WARM_C, _CHARGE_PERCENT = 40, 90
+_CHARGE_PERCENT = 90
+_HUNG_CLEAR_M = 0.3
+_LIFTING_TERMS = {"start_height_m", "terrain_difficulty"}
 _ODOMETRY_PERIOD_S, _BATTERY_PERIOD_S = 0.01, 0.05
 _SILENT_AFTER_S = 0.05
 _ANSWER_S, _ANSWER_SLICE_S = 3.0, 0.05
@@ -40,11 +45,13 @@ class LeggedWorld(World):
         super().__init__(wire, task)
         self.robot = robot = LEGGED_ROBOTS[task.rpartition("/")[2]]
         spec = robot_spec(robot.name)
-        add_floor(spec)
-        if robot.needs_gantry:
-            add_gantry(spec)
+        is_hung, description = wire.settings.hung, wire.settings.randomisation
+        if has_gantry := robot.needs_gantry or is_hung:
+            add_gantry(spec, legged_body(robot.name).base if is_hung else None)
+        add_ground(spec, description)
         self.plant = LeggedPlant(spec, wire.tick_s)
-        self.gantry = Gantry(self.plant) if robot.needs_gantry else None
+        self.gantry = Gantry(self.plant) if has_gantry else None
+        self.randomised = RandomisedPlant(self.plant, robot.name, description) if description.given else None
         self.set_down(robot.lying_pose or robot.standing_pose)
 
         self._codec = codec = unitree.wire(robot.name)
@@ -64,19 +71,35 @@ class LeggedWorld(World):
 
     def set_down(self, angles: Sequence[float], tilted_as: Pose = IDENTITY) -> None:
         """At rest at the origin, just touching the floor."""
+        self.plant.place(self._on_the_floor(angles, tilted_as), angles)
+
+    def forget_commands(self) -> None:
+        """So that those still on their way do not reach into a new episode."""
+        self._in_force = None
+        if self.randomised:
+            self.randomised.forget_commands()
+
+    def _on_the_floor(self, angles: Sequence[float], tilted_as: Pose, above_m: float = 0.0) -> Pose:
         orientation = tilted_as[3:]
         by_name = dict(zip(self.robot.joints, angles, strict=True))
         height_m = -legged_body(self.robot.name).clearance((0.0, 0.0, 0.0, *orientation), by_name)
-        self.plant.place((0.0, 0.0, height_m, *orientation), angles)
+        return (0.0, 0.0, height_m + above_m, *orientation)
 
     def stage(self, seed: int) -> None:
         """Carries the robot to the origin and turns it. One that has fallen is set on its feet."""
-        plant = self.plant
+        plant, settings = self.plant, self.wire.settings
         if rotation_matrix(plant.pose)[8] < math.cos(FALLEN_RAD):
             self.set_down(plant.angles)
         footprint = planar(plant.pose[0], plant.pose[1], yaw_of(plant.pose))
         heading = planar(0.0, 0.0, math.radians(HEADINGS_DEG[seed % len(HEADINGS_DEG)]))
         plant.carry_to(compose(heading, relative(footprint, plant.pose)))
+        if settings.hung:
+            plant.carry_to(self._on_the_floor(self.robot.standing_pose, heading, _HUNG_CLEAR_M))
+        elif settings.randomisation.given.keys() & _LIFTING_TERMS:
+            plant.carry_to(self._on_the_floor(plant.angles, plant.pose))
+        if self.randomised:
+            self.randomised.reset([0], [seed])
+            plant.carry_to(plant.pose)  # The links follow.
         if self.gantry:
             self.gantry.take_hold()
 
@@ -87,19 +110,23 @@ class LeggedWorld(World):
         if (command := self._commands.value) is not self._in_force:
             self._in_force = command
             positions, velocities, torques, stiffness, damping = np.reshape(command or (), (5, -1))
-            self.plant.drive(positions, velocities, torques, stiffness, damping)
+            (self.randomised or self.plant).drive(positions, velocities, torques, stiffness, damping)
             self._onlooker.see(now_s, positions, stiffness)
         under_a_policy = self._onlooker.sees_a_policy(now_s)
         if under_a_policy and self._faults_at_s == math.inf:
             self._faults_at_s = now_s + (settings.faults_after_s or 0.0)
-        if self.gantry:
-            self.gantry.tick(slack=under_a_policy)
-        self.plant.step()
+        if self.gantry and not settings.hung:
+            rough = None if under_a_policy else self.randomised
+            self.gantry.tick(slack=under_a_policy, ground_m=rough.highest_ground([0])[0] if rough else 0.0)
+        if self.randomised:
+            self.randomised.step(may_push=under_a_policy)
+        else:
+            self.plant.step()
 
     def publish(self, stamp: float) -> None:
         wire, plant, state = self.wire, self.plant, self._state()
         if wire.is_due("odometry", _ODOMETRY_PERIOD_S):
-            twist = (*plant.linear_velocity, *state.gyroscope)
+            twist = (*plant.linear_velocity, *plant.angular_velocity)
             self._odometry.write(encode_odometry(stamp, ("world", "base"), wire.noisy(plant.pose), twist))
         if self._battery and wire.is_due("battery", _BATTERY_PERIOD_S):
             self._battery.write(unitree.encode_battery(state.battery or 0))
@@ -137,7 +164,7 @@ class LeggedWorld(World):
     def _read_command(self, data: bytes) -> Sequence[float]:
         """Positions, velocities, torques, stiffness and damping, joined. Raises if the robot ignores it."""
         command = self._codec.decode_command(data)
-        if self.gantry and (command.mode_machine, command.mode_pr) != (unitree.G1_MACHINE, 0):
+        if self.robot.needs_gantry and (command.mode_machine, command.mode_pr) != (unitree.G1_MACHINE, 0):
             raise ValueError("it is for another machine, or for the linkages' motors")
         values = np.array(
             [command.positions, command.velocities, command.torques, command.stiffness, command.damping]
@@ -151,10 +178,14 @@ class LeggedWorld(World):
 
     def _state(self) -> unitree.LowState:
         plant, settings, pose = self.plant, self.wire.settings, self.plant.pose
-        tick, temperatures = round(self.wire.time_s * 1e3), [_WARM_C] * len(self.robot.joints)
+        tick, randomised = round(self.wire.time_s * 1e3), self.randomised
+        temperatures = randomised.temperatures_c if randomised else [int(RESTING_C)] * len(self.robot.joints)
+        gyroscope, accelerometer, angles = plant.angular_velocity, plant.acceleration, plant.angles
+        if randomised:
+            pose, gyroscope, accelerometer, angles = randomised.sensed()
         charge, buttons = _CHARGE_PERCENT, 0
         if self.wire.time_s >= self._faults_at_s:
-            temperatures[2] = _WARM_C if settings.hot_motor_c is None else settings.hot_motor_c
+            temperatures[2] = temperatures[2] if settings.hot_motor_c is None else settings.hot_motor_c
             charge = charge if settings.battery_percent is None else settings.battery_percent
             buttons = button_mask(settings.buttons)
             if settings.frozen_tick:
@@ -164,10 +195,10 @@ class LeggedWorld(World):
         return unitree.LowState(
             tick=tick,
             quaternion=(pose[6], *pose[3:6]),
-            gyroscope=plant.angular_velocity,
-            accelerometer=plant.acceleration,
+            gyroscope=gyroscope,
+            accelerometer=accelerometer,
             rpy=(math.atan2(y, z), math.atan2(-x, math.hypot(y, z)), yaw_of(pose)),
-            positions=plant.angles,
+            positions=angles,
             velocities=plant.speeds,
             torques=plant.torques,
             temperatures=temperatures,

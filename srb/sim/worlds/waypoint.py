@@ -10,15 +10,14 @@ class WaypointWorld(World):
     def __init__(self, wire: Wire, task: str) -> None:
         super().__init__(wire, task)
         self.scene = WaypointScene(wire.tick_s, wire.settings.wheel_radius_m)
-        self._drive = wire.twists(wire.settings_of("ros_cmd_vel").command_topic())
+        self._drive = wire.drive(wire.settings_of("ros_cmd_vel").command_topic())
         self._imu = wire.writer(Topic(wire.settings_of("ros_imu").topic_name, IMU, depth=10))
 
     def stage(self, seed: int) -> None:
         self.scene.stage(self.wire.rng)
 
     def tick(self) -> None:
-        linear, angular = self._drive.value or (0.0, 0.0)
-        self.scene.rover.drive(linear, angular, self.wire.settings.slip)
+        self.scene.rover.drive(*self._drive.step())
         self.scene.advance(move_goal=self.wire.is_driven)
 
     def publish(self, stamp: float) -> None:
