@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from srb.cli import collect, gen, import_policy, teleop, train, validation
+from srb.cli import collect, gen, identify, import_policy, teleop, train, validation
 from srb.cli import options as o
 from srb.cli.descriptions import describe_checkup, describe_run
 from srb.cli.output import errors_as, report
@@ -73,6 +73,7 @@ def doctor(
 
 
 app.command()(collect.collect)
+app.command()(identify.identify)
 app.add_typer(validation.app)
 
 

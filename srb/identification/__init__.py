@@ -1,0 +1,1 @@
+"""How a robot answers its commands, from a recording of both."""
