@@ -7,12 +7,13 @@ import typer
 from typer import Option
 
 from srb.cli import options as o
-from srb.cli import train
+from srb.cli import robustness, train
 from srb.cli.descriptions import describe_run
 from srb.cli.output import report
 
 app = o.group("Train and evaluate in simulation.")
 app.command("train")(train.in_simulation)
+app.command("robustness")(robustness.sweep)
 
 
 @app.command("eval", help="Run a policy.")

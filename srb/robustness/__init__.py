@@ -1,0 +1,1 @@
+"""Sweeps of the randomisation's terms, to find where a policy breaks."""
