@@ -35,6 +35,8 @@ class Timeline:
 
 
 class Lagged:
+    """The first command has always been in force."""
+
     def __init__(self, sent_at: Array, sent: Array, lag_s: float) -> None:
         self._at, self._sent, self._lag_s = sent_at, sent, max(lag_s, 1e-9)
         spans = np.diff(sent_at)
@@ -57,6 +59,6 @@ class Lagged:
         return travel
 
     def _state(self, times: Array) -> tuple[Array, Array, Array]:
-        latest = self._at.searchsorted(times, "right") - 1
+        latest = np.maximum(self._at.searchsorted(times, "right") - 1, 0)
         age = times - self._at[latest]
-        return latest, age, self._sent[latest] - self._behind[latest] * np.exp(-age / self._lag_s)
+        return latest, age, self._sent[latest] - self._behind[latest] * np.exp(-np.abs(age) / self._lag_s)

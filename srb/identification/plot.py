@@ -21,14 +21,12 @@ def plot_fits(fits: Sequence[Fit], path: Path) -> None:
     rows = math.ceil(len(fits) / columns)
     figure = Figure((13, rows * (3.0 if columns == 1 else 2.0) + 0.5))
     edge = 0.55 / figure.get_figheight()
-    figure.subplots_adjust(0.06, edge, 0.99, 1 - 1.3 * edge, wspace=0.18, hspace=0.45)
+    figure.subplots_adjust(0.06, edge, 0.99, 1 - 1.3 * edge, wspace=0.24, hspace=0.45)
     for number, fit in enumerate(fits):
         assert fit.curves
         axes = figure.add_subplot(rows, columns, number + 1)
         _draw(axes, fit.curves, _SHOWN_S if columns == 1 else _SHOWN_OF_MANY_S)
-        score = (
-            "" if fit.explained is None else f": explains {max(fit.explained, 0):.1%} of the held-out data"
-        )
+        score = "" if fit.explained is None else f": {max(fit.explained, 0):.1%} explained"
         axes.set_title(fit.name + (score if fit.estimates else ": not determined"), loc="left", fontsize=10)
         if number >= len(fits) - columns:
             axes.set_xlabel("Time in the recording's usable parts, s")
@@ -41,7 +39,7 @@ def _draw(axes: Any, curves: Curves, shown_s: float) -> None:
     rows = curves.times <= shown_s
     times, held = curves.times[rows], curves.held_out[rows]
     band = {"transform": axes.get_xaxis_transform(), "color": _HELD_OUT, "linewidth": 0}
-    axes.fill_between(times, 0, 1, where=held, label="Held out", **band)
+    axes.fill_between(times, 0, 1, where=held, label="Held out, and scored", **band)
     breaks = np.flatnonzero(np.diff(times) > 3 * np.median(np.diff(times))) + 1
 
     def line(values: Any, label: str, **style: Any) -> None:
