@@ -8,8 +8,10 @@ import pytest
 from mujoco.batch import Batch
 
 from srb.hardware.profile import Profile
+from srb.runtime.modules import load_module
 from srb.settings.errors import UserError
 from srb.sim import terrain
+from srb.sim.legged_env import LeggedEnv
 from srb.sim.legged_model import robot_spec
 from srb.sim.motors import COOLING_S
 from srb.sim.randomisation import Randomisation
@@ -283,6 +285,18 @@ def test_twin_and_batch_agree_for_one_seed(robot):
     assert plant.data.qpos == pytest.approx(robots.qpos[1], abs=1e-4)
     assert state.positions[:12] == pytest.approx(robots.legs.angles()[1, :12], abs=1e-4)
     assert np.abs(robots.qpos[0] - robots.qpos[1]).max() > 0.05
+
+
+def test_an_episode_owes_nothing_to_the_one_before():
+    described = Randomisation(preset="full", delay_s=0.1, push_interval_s=0.2)
+    env, ends = LeggedEnv("locomotion", load_module("locomotion").contract, 1.0, described), []
+    for seed in (0, 1, 0):
+        env.reset(seed=seed)
+        for action in np.random.default_rng(seed).normal(0, 0.3, (25, 12)):
+            env.step(action)
+        ends.append(env.world.plant.pose)
+    assert ends[0] == pytest.approx(ends[2], abs=1e-4)
+    assert ends[0] != pytest.approx(ends[1], abs=0.01)
 
 
 def test_the_twin_is_pushed_only_under_a_policy():

@@ -40,7 +40,7 @@ class RandomisedBody:
 
     def apply(self, ids: Ids, drawn: Draws) -> None:
         field, given = self._simulations.expand, self._given
-        links, feet, dofs = (np.ix_(ids, places) for places in (self._links, self._feet, self._dofs))
+        links, dofs = np.ix_(ids, self._links), np.ix_(ids, self._dofs)
         if given & _MASS_TERMS:
             field("body_mass")[links] = self._masses * drawn["link_mass_scale"][ids]
             field("body_mass")[ids, self._trunk] += drawn["payload_kg"][ids, 0]
@@ -49,9 +49,10 @@ class RandomisedBody:
             field("body_ipos")[ids, self._trunk] = self._trunk_com + drawn["com_m"][ids]
         if surfaces := given & {"foot_friction", "ground_friction"}:
             # The feet's figures decide a contact, by their priority. The more slippery side gives way first.
-            field("geom_friction")[(*feet, 0)] = np.min([drawn[name][ids] for name in surfaces], axis=0)
+            friction = np.min([drawn[name][ids] for name in surfaces], axis=0)
+            field("geom_friction")[ids[:, None], self._feet, 0] = friction
         if "contact_time_constant_s" in given:
-            field("geom_solref")[(*feet, 0)] = drawn["contact_time_constant_s"][ids]
+            field("geom_solref")[ids[:, None], self._feet, 0] = drawn["contact_time_constant_s"][ids]
         for name, term in (
             ("dof_damping", "joint_damping_n_m_s"),
             ("dof_frictionloss", "joint_friction_n_m"),

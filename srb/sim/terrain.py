@@ -48,7 +48,7 @@ def add_ground(spec: mujoco.MjSpec, description: Randomisation) -> None:
 def tile_centres(difficulty: Floats, columns: NDArray[np.int64]) -> Floats:
     """(n, 2), from the corner of the rough tiles. The levels share the difficulties from 0 to 1 evenly."""
     levels = np.minimum(np.floor(difficulty * LEVELS), LEVELS - 1)
-    return (np.column_stack([levels, columns - FLAT_COLUMNS]) + 0.5) * TILE_M
+    return np.asarray((np.column_stack([levels, columns - FLAT_COLUMNS]) + 0.5) * TILE_M)
 
 
 def height_at(places: Floats) -> Floats:

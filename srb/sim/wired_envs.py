@@ -1,6 +1,6 @@
 """The simulated envs that are made of their twin and its adapters."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from srb.contract import Contract, spaces
 from srb.settings.model import Positive, parse
@@ -19,6 +19,7 @@ class FormationEnv(WiredEnv):
         episode_length_s: Positive = 60.0
 
     task = "formation_following"
+    undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
     default_hardware = ("ros_cmd_vel", "ros_tf", "ros_formation_following_observation", "ros_mw")
 
     def _make_contract(self, period_s: float) -> Contract:
@@ -66,6 +67,7 @@ class _FixedLandscapingEnv(WiredEnv):
         agent_rate: Period = 0.1
         episode_length_s: Positive = 30.0
 
+    undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
     default_hardware = ()
     twin_hardware = ("twin_raph", "twin_grading_map", "ros_mw")
 

@@ -74,8 +74,8 @@ class LeggedWorld(World):
         self.plant.place(self._on_the_floor(angles, tilted_as), angles)
 
     def forget_commands(self) -> None:
-        """So that those still on their way do not reach into a new episode."""
-        self._in_force = None
+        """So that those of one episode do not reach into the next."""
+        self._in_force, self._onlooker = None, Onlooker()
         if self.randomised:
             self.randomised.forget_commands()
 
