@@ -3,12 +3,16 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from srb.robustness import cluster
+from srb.workflows.robustness import robustness
 from srb.workflows.verdict import rebuild_summary
 from tests.support.runs import ROOT, history, run, written_run
+from tests.support.sweeps import ROVER, in_this_process
 from tests.support.walks import written_walk
 
 MARKUP = '</title></p><script>document.title="x"</script><img src=x>{{ 7 * 7 }} ' + "long" * 60
@@ -114,3 +118,18 @@ def test_the_badges_words_fit_it(visit):
     words, whole = (page.locator(mark).last.bounding_box() for mark in ("text", "rect"))
     assert page.locator("text").all_text_contents() == ["real-eval", "fail (criterion a)"]
     assert words["x"] + words["width"] < whole["width"]
+
+
+def test_a_sweep_shades_the_gap_in_which_the_policy_breaks(visit, monkeypatch):
+    monkeypatch.setattr(cluster, "workers", in_this_process)
+    options = {"terms": ["bus_jitter_s=0.01", "slip=0.1,0.9"], "episodes": 2, "refinements": 0}
+    page = visit(Path(robustness(overrides=["env.episode_length_s=10"], **ROVER, **options)["report"]))
+    assert page.locator("#ranking a").all_inner_texts() == ["1. slip", "2. bus_jitter_s"]
+    chart = page.locator("#term-1 figure").first
+    gap, holds, broken = (
+        chart.locator(mark).last.bounding_box()
+        for mark in ("rect.interval", "circle.success", "circle.failure")
+    )
+    middles = [dot["x"] + dot["width"] / 2 for dot in (holds, broken)]
+    assert middles == pytest.approx([gap["x"], gap["x"] + gap["width"]], abs=2)
+    assert (holds["y"] < broken["y"], chart.locator("line.whisker").count()) == (True, 3)

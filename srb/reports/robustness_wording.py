@@ -62,11 +62,11 @@ def term_table(result: Figures) -> list[list[str]]:
 
 
 def _between(ends: Sequence[float]) -> str:
-    return " to ".join(f"{end:g}" for end in dict.fromkeys(ends))
+    return " to ".join(f"{end:.4g}" for end in dict.fromkeys(ends))
 
 
 def _levels(levels: Sequence[float | None]) -> str:
-    return " and ".join(f"{level:g}" for level in levels if level is not None)
+    return " and ".join(f"{level:.4g}" for level in levels if level is not None)
 
 
 def _margin(term: Figures) -> str:
@@ -74,11 +74,11 @@ def _margin(term: Figures) -> str:
         return "" if term["holds"] else "none"
     sides = list(zip(("down", "up"), term["margin"], term["breaks"], strict=True))
     if short := [
-        f"{-margin:g} too {'low' if way == 'down' else 'high'}" for way, margin, _ in sides if margin < 0
+        f"{-margin:.3g} too {'low' if way == 'down' else 'high'}" for way, margin, _ in sides if margin < 0
     ]:
         return f"none: {', '.join(short)}"
     return ", ".join(
-        f"{'over ' * (breaks is None)}{margin:g} {way}"
+        f"{'over ' * (breaks is None)}{margin:.3g} {way}"
         for way, margin, breaks in sides
         if margin or breaks is not None
     )

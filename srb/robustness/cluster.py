@@ -11,6 +11,7 @@ from uuid import uuid4
 import dask.config
 import dask.system
 import distributed
+from distributed.utils import silence_logging_cmgr
 
 from srb.settings.errors import UserError
 
@@ -131,6 +132,7 @@ def workers(
     """With no `scheduler`, `processes` are started here: by default one for each core."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CONFIG))
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # Its tracebacks would bury our error.
         target = scheduler if scheduler is not None else stack.enter_context(_local_cluster(processes))
         client = stack.enter_context(_connect(target))
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from srb.robustness.plan import Line, tidy
+from srb.robustness.plan import CHOSEN_DIGITS, Line, tidy
 from srb.validation.statistics import Estimate
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Edge:
 class Judge:
     min_success: float
     metric: str
-    """The task's measure of how well an episode went."""
+    """The task's error."""
 
     def holds(self, episodes: Episodes) -> bool:
         return _rate([episode["success"] for episode in episodes]).value >= self.min_success
@@ -51,7 +51,9 @@ class Judge:
     def between(self, line: Line, curve: Curve) -> list[float]:
         """The levels to try next: halfway across each gap in which the policy breaks."""
         edges = _edges(curve, line.centre, self.holds) or ()
-        return [tidy((edge.holds + edge.breaks) / 2) for edge in edges if edge.breaks is not None]
+        return [
+            tidy((edge.holds + edge.breaks) / 2, CHOSEN_DIGITS) for edge in edges if edge.breaks is not None
+        ]
 
     def term(self, line: Line, curve: Curve, baseline: Episodes, with_margin: bool) -> Figures:
         sweep, has_own = line.sweep, math.isfinite(line.centre)
@@ -84,11 +86,11 @@ class Judge:
 
 
 def ranked(terms: Sequence[Figures]) -> list[Figures]:
-    """The term that costs the most successes first. Among equals, the one that moves the metric most."""
+    """The term that costs the most successes first. Among equals, the one that adds most to the error."""
 
     def order(term: Figures) -> tuple[float, float]:
         change = term["metric_change"]
-        return round(term["success_rate"]["value"], 9), -abs(change["value"]) if change else -math.inf
+        return round(term["success_rate"]["value"], 9), -change["value"] if change else -math.inf
 
     return sorted(terms, key=order)
 

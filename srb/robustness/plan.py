@@ -11,6 +11,8 @@ from srb.sim.randomisation import TERMS, Randomisation, parts_of, terms_of
 from srb.sim.randomisation_sweeps import Sweep, sweepable
 from srb.sim.randomisation_terms import Span
 
+CHOSEN_DIGITS = 3
+"""Of a level that nobody asked for."""
 _ONLY_IN_THE_WHOLE = ("start_position_m", "start_yaw_rad", "push_interval_s")
 """By themselves they change nothing on a flat floor."""
 
@@ -38,9 +40,9 @@ class Line:
         return self.background if level == self.centre else self.background.changed(self.sweep.at(level))
 
 
-def tidy(level: float) -> float:
+def tidy(level: float, digits: int = 5) -> float:
     """So that a level is the number that is printed for it."""
-    return float(f"{level:.4g}")
+    return float(f"{level:.{digits}g}")
 
 
 def plan_lines(
@@ -124,7 +126,8 @@ def _spread(extent: Span, centre: float, per_side: int) -> tuple[float, ...]:
     """Evenly from the centre to each end, and never outside `extent`."""
     low, high = extent
     if low <= centre <= high:
-        levels = [*np.linspace(centre, low, per_side + 1), *np.linspace(centre, high, per_side + 1)]
+        inner = np.linspace(centre, extent, per_side + 1)[1:-1].ravel()
     else:
-        levels = [*np.linspace(low, high, max(per_side, 2))]
-    return tuple(sorted({tidy(level) for level in levels} - {centre}))
+        inner = np.linspace(low, high, per_side)[1:-1]
+    levels = {tidy(level, CHOSEN_DIGITS) for level in inner if level != centre}
+    return tuple(sorted({tidy(low), tidy(high), *(one for one in levels if low < one < high)} - {centre}))

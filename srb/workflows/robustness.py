@@ -51,7 +51,9 @@ def robustness(
 
     if not 0 < min_success <= 1:
         raise UserError(f"--min-success is {min_success:g}. Give a share above 0, up to 1.")
-    if scheduler is not None and processes:
+    if scheduler is not None and not scheduler.strip():
+        raise UserError("--scheduler is empty. Give an address, or leave it out to run here.")
+    if scheduler and processes:
         raise UserError("--workers starts local processes, and --scheduler has its own. Give one of them.")
     stage = stage_of(env_id, parse_overrides(overrides, ("env",))["env"])
     background = stage.background
@@ -114,5 +116,9 @@ def _identified(path: Path) -> Randomisation:
     if not path.exists():
         raise UserError(f"There is no {path}. Give the folder that `srb real_agent identify` wrote.")
     if path.is_dir() or path.suffix == ".json":
-        path = (path if path.is_dir() else path.parent) / "twin.yaml"
+        from srb.workflows.identify import TWIN_NAME
+
+        folder = path if path.is_dir() else path.parent
+        if not (path := folder / TWIN_NAME).is_file():
+            raise UserError(f"{folder} has no {TWIN_NAME}, which `identify` writes once a fit succeeds.")
     return load_randomisation(path.resolve())
