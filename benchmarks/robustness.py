@@ -1,10 +1,10 @@
 """Sweeps of other projects' policies: the delay at which a Go2 falls, and a G1 under two presets."""
 
 import argparse
+import os
 import resource
 import time
 from collections.abc import Iterator
-from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,14 +26,17 @@ def _cpu_s() -> float:
 
 
 def _sweep(name: str, options: tuple[str, ...], env: dict[str, str]) -> Iterator[str]:
-    with TemporaryDirectory() as scratch, chdir(project := Path(scratch)):
+    with TemporaryDirectory() as scratch:
+        os.chdir(project := Path(scratch))  # Where `sample` builds a network that comes as bare weights.
         named = ["--robot", name.partition("-")[0], "--name", "walk"]
         harness.run([harness.SRB, "real_agent", "import", str(sample(name)), *named], env, project)
         command = [harness.SRB, "agent", "robustness", "--env", "walk", "--model", "models/walk", *options]
         started_s, cpu_s = time.monotonic(), _cpu_s()
         result = harness.result_of(command, env, project)
+        os.chdir(harness.ROOT)
     yield f"\n## {name} {' '.join(options)}\n"
-    yield f"{time.monotonic() - started_s:.0f} s, with {_cpu_s() - cpu_s:.0f} s of CPU. {wording.headline(result)}"
+    yield f"{time.monotonic() - started_s:.0f} s, with {_cpu_s() - cpu_s:.0f} s of CPU."
+    yield wording.headline(result)
     yield from wording.overview(result)
     headings, *rows = wording.term_table(result)
     yield "\n" + harness.markdown_table(dict(zip(headings, row, strict=True)) for row in rows)
