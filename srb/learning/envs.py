@@ -9,7 +9,7 @@ import gymnasium
 
 from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array, Inputs
-from srb.learning.learner import Batch, Job
+from srb.learning.learner import GuidedBatch, Job
 from srb.learning.monitor import Enough, Monitor
 from srb.runtime.cycle import Cycle
 from srb.runtime.episodes import end_reason
@@ -50,9 +50,12 @@ class SimulatedEnv(_CountedEnv):
 
 
 class SimulatedBatch:
-    def __init__(self, monitor: Monitor, batch: Batch) -> None:
+    def __init__(self, monitor: Monitor, batch: GuidedBatch) -> None:
         self._monitor, self._batch = monitor, batch
         self.seen, self.privileged = batch.seen, batch.privileged
+
+    def reference_actions(self) -> Array:
+        return self._batch.reference_actions()
 
     def __len__(self) -> int:
         return len(self._batch)

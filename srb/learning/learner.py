@@ -39,6 +39,11 @@ class Batch(Protocol):
         """The rewards, and where an episode was terminated and truncated."""
 
 
+class GuidedBatch(Batch, Protocol):
+    def reference_actions(self) -> Array:
+        """What a crude controller would do now."""
+
+
 class AgentSettings(Settings):
     """The `agent.*` settings. A subclass has the framework's own, by the framework's names."""
 
@@ -118,7 +123,7 @@ class BatchLearner(OnPolicyLearner):
     ON_BATCH: ClassVar[Mapping[str, Any]] = {}
     """The defaults that differ for a new policy there."""
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | GuidedBatch) -> None:
         pass
 
 

@@ -10,7 +10,9 @@ _SERVO_LAG_S = 0.03
 """By which a joint trails its target."""
 _OVERSTRIDE = 1.4
 """Soft joints and slipping feet fall short of the stride that they are given."""
-_REWARD_SCALE = 0.1
+_SMOOTHING_S = 0.2
+"""A trot sways. What is left of a miss after this is held to a closer standard."""
+_REWARD_SCALE = 0.2
 _SUNK_SHARE = 0.55
 _SHOWN_TERMS = ("com_m", "payload_kg", "foot_friction", "ground_friction")
 
@@ -24,7 +26,11 @@ class GaitReward:
         self._foot_x, self._foot_y = np.transpose([leg.foot_at for leg in gait.legs])
         self._per_metre = np.transpose([joint.per_metre for joint in gait.joints.values()])
         self._scale = np.array(batch.contract.actions[0].scale)
+        self._lasting_miss = np.zeros((len(batch), 3))
         self._soles = np.array([batch.soles_of(leg.foot_link) for leg in gait.legs])
+
+    def reset(self, rows: Array) -> None:
+        self._lasting_miss[rows] = 0.0
 
     def reference_action(self) -> Array:
         """Each foot swings forward in an arc for half of the cycle, and moves back with the ground."""
@@ -46,7 +52,7 @@ class GaitReward:
         batch, angle = self._batch, 2 * np.pi * self._phases_at_the_feet()[:, :1]
         parts = (batch.velocity, batch.climb[:, None], self._foot_heights(), np.sin(angle), np.cos(angle))
         drawn = [batch.legs.drawn[term] for term in _SHOWN_TERMS]
-        hidden = (*parts, self._height()[:, None], batch.delay_s[:, None], *drawn)
+        hidden = (*parts, self._lasting_miss, self._height()[:, None], batch.delay_s[:, None], *drawn)
         return np.concatenate(hidden, axis=1, dtype=np.float32)
 
     def has_sunk(self) -> Array:
@@ -56,23 +62,17 @@ class GaitReward:
     def of(self, reference: Array, before: Array) -> Array:
         """For the step just taken, given its reference action and the action before it. Never negative."""
         batch, action = self._batch, self._batch.last_action
-        miss = np.square(batch.velocity - batch.commands)
-        linear, turn = miss[:, 0] + miss[:, 1], miss[:, 2]
+        miss = batch.velocity - batch.commands
         lift = np.square(self._foot_heights() - self._lift(self._phases_at_the_feet())).mean(axis=1)
-        gains = (
-            np.exp(-linear / 0.25)
-            + np.exp(-linear / 0.04)
-            + 0.6 * np.exp(-turn / 0.5)
-            + 0.6 * np.exp(-turn / 0.08)
-            + 0.8 * np.exp(-lift / 0.025**2)
-            + 1.0
-        )
+        self._lasting_miss += (miss - self._lasting_miss) * min(1.0, batch.contract.period_s / _SMOOTHING_S)
+        gains = 0.3 + _closeness(miss, 0.25, 0.5) + _closeness(self._lasting_miss, 0.03, 0.05)
         costs = (
-            0.25 * np.square(action - reference).mean(axis=1)
-            + 0.08 * np.square(action - before).mean(axis=1)
-            + 6.0 * np.square(batch.down[:, :2]).sum(axis=1)
-            + 0.02 * np.square(batch.angular_velocity[:, :2]).sum(axis=1)
-            + 0.3 * np.square(batch.climb)
+            0.2 * np.square(action - reference).mean(axis=1)
+            + 200.0 * lift
+            + 0.05 * np.square(action - before).mean(axis=1)
+            + 4.0 * np.square(batch.down[:, :2]).sum(axis=1)
+            + 0.01 * np.square(batch.angular_velocity[:, :2]).sum(axis=1)
+            + 0.2 * np.square(batch.climb)
         )
         reward: Array = _REWARD_SCALE * gains * np.exp(-costs)
         return reward
@@ -96,3 +96,10 @@ class GaitReward:
     def _foot_heights(self) -> Array:
         heights: Array = self._batch.sole_heights[:, self._soles].min(axis=-1)
         return heights
+
+
+def _closeness(miss: Array, linear_width: float, turn_width: float) -> Array:
+    """The widths are of the squared misses."""
+    forward, leftward, turn = np.square(miss).T
+    closeness: Array = np.exp(-(forward + leftward) / linear_width) + 0.8 * np.exp(-turn / turn_width)
+    return closeness

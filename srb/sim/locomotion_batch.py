@@ -33,9 +33,12 @@ class LocomotionBatch:
         self._ends_s *= self._rng.random(size)  # So that they do not all end in one rollout.
         self._look()
 
+    def reference_actions(self) -> Array:
+        return self._reward.reference_action()
+
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         robots, period_s = self.robots, self.robots.contract.period_s
-        reference, before = self._reward.reference_action(), robots.last_action
+        reference, before = self.reference_actions(), robots.last_action
         robots.step(actions)
         rewards, miss = self._reward.of(reference, before), robots.velocity - robots.commands
         self._sums += np.column_stack([rewards, np.hypot(miss[:, 0], miss[:, 1]), np.abs(miss[:, 2])])
@@ -52,6 +55,7 @@ class LocomotionBatch:
 
     def _begin(self, rows: Array) -> None:
         self.robots.reset(rows, self._rng.integers(2**31, size=len(rows)))
+        self._reward.reset(rows)
         self._sums[rows], self._ends_s[rows] = 0.0, self._length_s
         self._command(rows)
 

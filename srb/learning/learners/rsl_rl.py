@@ -20,13 +20,23 @@ from srb.checkpoints.feed import Feed
 from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.inputs import Array
-from srb.learning.learner import AtLeastTwo, Batch, BatchLearner, FlatEnv, Job, Losses, OnPolicySettings
+from srb.learning.learner import (
+    AtLeastTwo,
+    Batch,
+    BatchLearner,
+    FlatEnv,
+    GuidedBatch,
+    Job,
+    Losses,
+    OnPolicySettings,
+)
 from srb.settings.files import dump_yaml
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 
 log = logging.getLogger(__name__)
 
 _SEEN, _PRIVILEGED = "seen", "privileged"
+_IMITATED_STEPS, _IMITATION_BATCH, _IMITATION_EPOCHS = 24_000, 256, 12
 _NOT_CARRIED_OVER = ("device", "rnd_cfg", "symmetry_cfg", "multi_gpu_cfg", "use_mixed_precision")
 
 
@@ -110,20 +120,20 @@ class Ppo(BatchLearner):
         "schedule": "fixed",  # One robot's rollout is too little to judge the divergence by.
     }
     ON_BATCH: ClassVar[dict[str, Any]] = {
-        "n_timesteps": 4_000_000,
-        "n_envs": 256,
+        "n_timesteps": 5_000_000,
+        "n_envs": 160,
         "num_steps_per_env": 24,
         "num_learning_epochs": 4,
         "gamma": 0.97,
-        "lam": 0.9,
-        "desired_kl": 0.02,
-        "entropy_coef": 0.002,
+        "lam": 0.85,
+        "desired_kl": 0.04,
+        "entropy_coef": 0.005,
         "hidden_dims": (128, 64),
-        "init_std": 0.5,
+        "init_std": 0.35,
     }
     FIXED = ("hidden_dims", "activation", "init_std", "rnn_type", "rnn_hidden_dim")
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | GuidedBatch) -> None:
         batch = _OneByOne(job, envs) if isinstance(envs, Sequence) else envs
         privileged = batch.privileged.shape[1]
         self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
@@ -158,7 +168,10 @@ class Ppo(BatchLearner):
         if "learning_rate" in given:
             ppo.learning_rate = ppo.optimizer.param_groups[0]["lr"] = given["learning_rate"]
         self._runner.current_learning_iteration = saved.get("iter")
-        self._iterations = math.ceil((job.steps_until - job.steps_done) / (steps * len(envs)))
+        to_go, self._noise = job.steps_until - job.steps_done, job.agent.init_std
+        self._guide = None if isinstance(envs, Sequence) or job.start or recurrent else envs
+        self._guided_steps = min(_IMITATED_STEPS, to_go // 2) // len(envs) if self._guide else 0
+        self._iterations = math.ceil((to_go - self._guided_steps * len(envs)) / (steps * len(envs)))
 
     def learn(self, updated: Callable[[Losses], None]) -> None:
         def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
@@ -166,7 +179,27 @@ class Ppo(BatchLearner):
 
         self._runner.iteration_callbacks.append(after_update)
         self._envs.batch.reset(self._seed)
+        if self._guide and self._guided_steps:
+            self._imitate(self._guide)
         self._runner.learn(self._iterations)
+
+    def _imitate(self, guide: GuidedBatch) -> None:
+        """A new actor first copies the reference. PPO's small steps would settle for standing still."""
+        ppo, rows = self._runner.alg, []
+        for _ in range(self._guided_steps):
+            wanted = torch.from_numpy(guide.reference_actions()).float()
+            rows.append(self._envs.get_observations().set("wanted", wanted))
+            self._envs.step(wanted + self._noise * torch.randn_like(wanted))
+        examples = torch.cat(rows)
+        for model in (ppo.actor, ppo.critic):
+            model.update_normalization(examples)
+        optimiser = torch.optim.Adam(ppo.actor.parameters(), 2e-3)
+        for _ in range(_IMITATION_EPOCHS):
+            for chosen in torch.randperm(len(examples)).split(_IMITATION_BATCH):
+                some = examples[chosen]
+                optimiser.zero_grad()
+                (ppo.actor(some) - some["wanted"]).square().mean().backward()
+                optimiser.step()
 
     def save(self, folder: Path) -> Path:
         path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
