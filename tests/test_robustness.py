@@ -96,7 +96,8 @@ def test_a_level_holds_from_the_least_success_on(failures, holds):
 @pytest.mark.parametrize(
     ("works", "words"),
     [
-        ((0.0, 0.6), "over 0.3 down, 0.3 up"),
+        ((0.0, 0.6), "0.3 up"),
+        ((0.0, 9.0), "over 0.5 up"),
         ((0.2, 0.6), "0.1 down, 0.3 up"),
         ((0.0, 0.1), "none: 0.2 too high"),
     ],
@@ -105,6 +106,15 @@ def test_the_margin_is_from_the_robot_to_the_last_level_that_holds(works, words)
     asked = ["delay_s=0,0.1,0.2,0.4,0.6,0.8"]
     terms, _ = swept(lambda terms, _: works[0] <= delay(terms) <= works[1], asked, {"delay_s": 0.3}, 0)
     assert term_table({"terms": terms, "velocity": None, "identified": "it"})[1][-2:] == ["0.3", words]
+
+
+def test_a_term_that_was_not_identified_is_swept_on_the_identified_robot():
+    def succeeds(terms, _):
+        return delay(terms) + (terms["slip"] or 0) < 0.55
+
+    terms, _ = swept(succeeds, ["slip=0.2,0.4"], {"delay_s": 0.3}, 0)
+    row = term_table({"terms": terms, "velocity": None, "identified": "it"})[1]
+    assert row[-2:] == ["0 (assumed)", "0.2 up"]
 
 
 def test_a_sweep_reaches_past_a_robot_that_is_beyond_its_usual_end():

@@ -80,7 +80,8 @@ def _curve(term: Figures, title: str, key: str, y: Axis) -> Chart:
     for own in set(term["own"] or ()):
         chart.upright(own, "sim")
     levels = [level for level in term["levels"] if level[key]]
-    chart.line(*np.array([(level["value"], level[key]["value"]) for level in levels]).T, role="trend")
+    values, figures = np.array([(level["value"], level[key]["value"]) for level in levels]).T
+    chart.line(values, figures, "trend")
     for level in levels:
         shown = wording.outcome(level) if key == SUCCESS else wording.estimate(title, level[key])
         _mark(chart, level["value"], level[key], level["holds"], f"{level['value']:g}: {shown}")

@@ -56,7 +56,8 @@ def term_table(result: Figures) -> list[list[str]]:
         if result["velocity"]:
             row["Falls at"] = _levels(term["falls"]) if term["falls"] else "every level"
         if result["identified"]:
-            row |= {"Robot": _between(term["own"] or ()), "Margin": _margin(term)}
+            assumed = " (assumed)" * bool(term["own"] and term["own_is_nominal"])
+            row |= {"Robot": _between(term["own"] or ()) + assumed, "Margin": _margin(term)}
         rows.append(row)
     return [list(rows[0]), *(list(row.values()) for row in rows)]
 
@@ -72,13 +73,12 @@ def _levels(levels: Sequence[float | None]) -> str:
 def _margin(term: Figures) -> str:
     if not term["margin"]:
         return "" if term["holds"] else "none"
-    sides = list(zip(("down", "up"), term["margin"], term["breaks"], strict=True))
-    if short := [
-        f"{-margin:.3g} too {'low' if way == 'down' else 'high'}" for way, margin, _ in sides if margin < 0
-    ]:
-        return f"none: {', '.join(short)}"
+    sides = list(zip(term["margin"], term["holds"], term["breaks"], ("down", "up"), strict=True))
+    for (margin, *_), excess in zip(sides, ("too low", "too high"), strict=True):
+        if margin < 0:
+            return f"none: {-margin:.3g} {excess}"
     return ", ".join(
         f"{'over ' * (breaks is None)}{margin:.3g} {way}"
-        for way, margin, breaks in sides
-        if margin or breaks is not None
+        for margin, holds, breaks, way in sides
+        if breaks is not None or (margin and holds)  # Holding all the way down to nothing is no news.
     )

@@ -146,7 +146,7 @@ def workers(
 
 
 def _local_cluster(processes: int | None) -> Any:
-    return distributed.LocalCluster(
+    return distributed.LocalCluster(  # type: ignore[no-untyped-call]
         n_workers=processes or dask.system.CPU_COUNT,
         threads_per_worker=1,
         host=_LOOPBACK,
@@ -159,7 +159,7 @@ def _local_cluster(processes: int | None) -> Any:
 
 def _connect(target: Any) -> Any:
     try:
-        return distributed.Client(target, timeout=CONNECTING_S, set_as_default=False)
+        return distributed.Client(target, timeout=CONNECTING_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise UserError(
             f"Cannot reach a Dask scheduler at '{target}': {str(error).strip(' .')}. Give the address that "

@@ -66,6 +66,7 @@ class Judge:
             "unit": sweep.unit,
             "meaning": sweep.meaning,
             "own": list(line.own) if has_own else None,
+            "own_is_nominal": line.own_is_nominal,
             "success_rate": _figure(_rate(successes)),
             "metric_change": self._change(by_seed, baseline),
             "holds": edges and [edge.holds for edge in edges],

@@ -25,6 +25,7 @@ class Line:
     background: Randomisation
     own: Span
     """What the robot has before the term is changed. NaN where only its model knows."""
+    own_is_nominal: bool
     levels: tuple[float, ...]
     """Those that the ranking is over. The robot's own are tried as well."""
 
@@ -63,7 +64,7 @@ def plan_lines(
     for key, values in chosen.items():
         sweep = usual.get(key) or _other_sweep(key)
         own = _span_in(background, sweep, robot)
-        line = Line(sweep, background, own or (sweep.nominal,) * 2, tuple(map(tidy, values)))
+        line = Line(sweep, background, own or (sweep.nominal,) * 2, not own, tuple(map(tidy, values)))
         extent = _span_in(ranges, sweep, robot) if ranges else _usual_extent(sweep, own)
         if extent and not values:
             line = replace(line, levels=_spread(extent, line.centre, per_side))

@@ -72,7 +72,7 @@ def _walk(batch: LeggedBatch, sources: Sequence[Source], length_s: float) -> lis
     actions, is_up = np.zeros((len(sources), batch.contract.action_size)), np.ones(len(sources), bool)
     names = [leaf.name for leaf in MEASUREMENTS]
     while is_up.any() and batch.time_s[0] < length_s - EPSILON_S:
-        rows, observations = np.flatnonzero(is_up), batch.observe().tolist()
+        rows, observations = np.flatnonzero(is_up).tolist(), batch.observe().tolist()
         for row in rows:
             actions[row] = sources[row].act(observations[row])
         batch.step(_finite(actions))
