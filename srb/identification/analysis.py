@@ -25,7 +25,7 @@ def read_recording(place: Path, command: str | None = None, response: str | None
         raise UserError(f"There is no {place}. Give a run's folder, a dataset or a ROS 2 bag.")
     if is_bag(place):
         return read_bag(place, command, response)
-    # A dataset before its run's log: it has the time of each reading, and the commands that were only observed.
+    # A dataset before its run's log: it has the time of each reading, and commands that were only observed.
     if place.suffix in (".hdf5", ".h5") or any(place.glob("*.hdf5")) or any(place.glob("datasets/*.hdf5")):
         return read_dataset(place, command, response)
     if place.suffix == ".jsonl" or (place / LOG_NAME).is_file():

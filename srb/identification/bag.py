@@ -1,8 +1,10 @@
-"""Reads a base's commands and responses from a ROS 2 bag."""
+"""Reads a ROS 2 bag, and finds a base's commands and responses in it."""
 
 import sqlite3
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,20 @@ import numpy as np
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag2 import ReaderError
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-from scipy.ndimage import median_filter
 
 from srb.contract.inputs import Array
+from srb.identification.bag_clock import advancing, sampled_at
+from srb.identification.low_level_bag import read_low_level
 from srb.identification.motion import base_channels
 from srb.identification.recording import Recording, Stretch, choose
 from srb.settings.errors import UserError
+from srb.transport.definitions import typestore
 
 _TWISTS = ("Twist", "TwistStamped")
 _RESPONSES = (("Odometry",), ("PoseStamped", "TFMessage"), ("Imu",))
 """The first kind that the bag has is the usual one."""
 _COMMAND_LASTS_S = 0.5
 """Some bases stop when a command is this old, and others drive on."""
-_LAG_SAMPLES = 201
-_NOTABLE_OFFSET_S, _NOTABLE_GAP_PERIODS = 0.05, 2.5
 
 
 def is_bag(place: Path) -> bool:
@@ -32,7 +33,10 @@ def is_bag(place: Path) -> bool:
 
 
 def read_bag(place: Path, command: str | None, response: str | None) -> Recording:
-    kinds, rows = _read(place)
+    with _opened(place) as bag:
+        if legs := read_low_level(bag, command, response):
+            return legs
+        kinds, rows = _read(bag)
     if not (twists := [name for name in rows if kinds[name] in _TWISTS and name != response]):
         raise UserError(f"{place} has no Twist or TwistStamped to take for the command. Record /cmd_vel too.")
     command = choose("--command", "command", command, twists)
@@ -46,8 +50,8 @@ def read_bag(place: Path, command: str | None, response: str | None) -> Recordin
     notes: list[str] = []
     commands, seen = rows[command], rows[response]
     commands = commands[np.isfinite(commands).all(axis=1)]
-    seen_at = _sampled_at(seen, response, notes)
-    fresh = np.append(True, seen_at[1:] > np.maximum.accumulate(seen_at)[:-1])
+    seen_at = sampled_at(seen[:, 0], seen[:, 1], response, notes)
+    fresh = advancing(seen_at)
     whole = Stretch(commands[:, 0], commands[:, 2:], seen_at[fresh], seen[fresh, 2:])
     if not (stretches := list(_while_commanded(whole, command, notes))):
         raise UserError(
@@ -57,26 +61,29 @@ def read_bag(place: Path, command: str | None, response: str | None) -> Recordin
     return Recording("bag", command, base_channels(stretches, response, notes), notes=notes)
 
 
-def _read(place: Path) -> tuple[dict[str, str], dict[str, Array]]:
+@contextmanager
+def _opened(place: Path) -> Iterator[AnyReader]:
+    try:
+        with AnyReader([place], default_typestore=typestore()) as bag:
+            yield bag
+    except (AnyReaderError, ReaderError, SerdeError, sqlite3.Error, struct.error) as error:
+        raise UserError(f"{place} does not read as a ROS 2 bag: {error} Try `ros2 bag reindex`.") from None
+
+
+def _read(bag: AnyReader) -> tuple[dict[str, str], dict[str, Array]]:
     """By name, the type and the rows: the time of receipt, the stamp, and then two speeds or a pose."""
     wanted = {*_TWISTS, *(name for kind in _RESPONSES for name in kind)}
+    sources = [one for one in bag.connections if one.msgtype.rpartition("/")[2] in wanted]
+    sources = [one for one in sources if not one.topic.endswith("/tf_static")]
     kinds: dict[str, str] = {}
-    rows = defaultdict(list)
-    try:
-        with AnyReader([place], default_typestore=get_typestore(Stores.LATEST)) as bag:
-            sources = [one for one in bag.connections if one.msgtype.rpartition("/")[2] in wanted]
-            sources = [one for one in sources if not one.topic.endswith("/tf_static")]
-            for source, time_ns, data in bag.messages(sources) if sources else ():
-                kind, received = source.msgtype.rpartition("/")[2], (time_ns - bag.start_time) * 1e-9
-                for name, message, values in _samples(
-                    source.topic, kind, bag.deserialize(data, source.msgtype)
-                ):
-                    stamp = message.header.stamp if kind != "Twist" else None
-                    stamp_ns = stamp.sec * 10**9 + stamp.nanosec if stamp else time_ns
-                    kinds[name] = "PoseStamped" if name.endswith(":pose") else kind
-                    rows[name].append((received, (stamp_ns - bag.start_time) * 1e-9, *values))
-    except (AnyReaderError, ReaderError, SerdeError, sqlite3.Error) as error:
-        raise UserError(f"{place} does not read as a ROS 2 bag: {error} Try `ros2 bag reindex`.") from None
+    rows, start_ns = defaultdict(list), bag.start_time
+    for source, time_ns, data in bag.messages(sources) if sources else ():
+        kind = source.msgtype.rpartition("/")[2]
+        for name, message, values in _samples(source.topic, kind, bag.deserialize(data, source.msgtype)):
+            stamp = message.header.stamp if kind != "Twist" else None
+            stamp_ns = stamp.sec * 10**9 + stamp.nanosec if stamp else time_ns
+            kinds[name] = "PoseStamped" if name.endswith(":pose") else kind
+            rows[name].append(((time_ns - start_ns) * 1e-9, (stamp_ns - start_ns) * 1e-9, *values))
     return kinds, {name: np.array(found) for name, found in rows.items() if len(found) > 1}
 
 
@@ -99,27 +106,6 @@ def _samples(topic: str, kind: str, message: Any) -> Iterator[tuple[str, Any, tu
         yield topic, message, (twist.linear.x, twist.angular.z)
         if kind == "Odometry":
             yield f"{topic}:pose", message, pose(message.pose.pose.position, message.pose.pose.orientation)
-
-
-def _sampled_at(rows: Array, name: str, notes: list[str]) -> Array:
-    """On the recorder's clock, as the commands are. Stamps give the spacing, which a queue would spoil."""
-    received, stamps = rows[:, 0], rows[:, 1]
-    if np.median(np.diff(stamps)) <= 0:
-        notes.append(f"The stamps of {name} do not advance, so its times of receipt are used.")
-        return received
-    lag = median_filter(received - stamps, min(_LAG_SAMPLES, len(rows)), mode="mirror")
-    if abs(offset := float(np.median(lag))) > _NOTABLE_OFFSET_S:
-        side = "behind" if offset > 0 else "ahead of"
-        notes.append(
-            f"The stamps of {name} are {abs(offset):.2f} s {side} the recorder's clock; that is taken out."
-        )
-    gaps = np.diff(received)
-    if count := int((gaps > _NOTABLE_GAP_PERIODS * np.median(np.diff(stamps))).sum()):
-        notes.append(
-            f"Gaps in {name}: {count}, the longest of {gaps.max() * 1e3:.0f} ms. Nothing is filled in."
-        )
-    times: Array = stamps + lag
-    return times
 
 
 def _while_commanded(whole: Stretch, command: str, notes: list[str]) -> Iterator[Stretch]:

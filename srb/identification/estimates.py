@@ -93,12 +93,13 @@ def scatter(weights: Array, residuals: Array, blocks: Array) -> Array:
     # A fit absorbs the error of a block in so far as it leans on that block.
     by_block = np.sum(np.add.reduceat(weights * residuals[:, None], starts) ** 2 / (1.05 - shares), axis=0)
     reach = max(2 * size // len(starts), 1)
-    covariances = _autocorrelation(residuals[:, None], reach) / size * (1 - np.arange(reach)[:, None] / reach)
+    taper = np.minimum(2 - 2 * np.arange(reach)[:, None] / reach, 1.0)
+    covariances = _autocorrelation(residuals[:, None], reach) / size * taper
     products = covariances * _autocorrelation(weights, reach)
     pooled = 2 * products.sum(axis=0) - products[0]
-    halves: Array = stdtrit(max(len(starts) - 2, 1), (1 + CONFIDENCE) / 2) * np.sqrt(
-        np.maximum(by_block, pooled)
-    )
+    # A sum of covariances over two blocks has far fewer degrees of freedom than there are blocks.
+    quantile = stdtrit(max(len(starts) / 3, 2), (1 + CONFIDENCE) / 2)
+    halves: Array = quantile * np.sqrt(np.maximum(by_block, pooled))
     return halves
 
 

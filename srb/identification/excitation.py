@@ -62,7 +62,7 @@ def plan_excitation(setup: Setup, command: str | None = None, duration_s: float 
     if facts:
         commands, words = _shake(contract, facts, term, setup.speed_scale, duration_s)
     else:
-        commands, words = _drive(setup, term, duration_s or _BASE_S)
+        commands, words = _drive(setup, term, _BASE_S if duration_s is None else duration_s)
     actions = np.zeros((len(commands), contract.action_size))
     actions[:, contract.action_slices[term.name]] = (commands - term.offsets) / term.scale
     return Excitation(actions, term.name, f"For {len(actions) * contract.period_s:.0f} s, {words}")
@@ -107,7 +107,7 @@ def _shake(
     robot, rng = legged_robot(facts.robot), np.random.default_rng(0)
     order = [term.channels.index(name) for name in robot.joints if name in term.channels]
     groups = math.ceil(len(order) / _GROUP)
-    duration_s = duration_s or groups * _GROUP_S
+    duration_s = groups * _GROUP_S if duration_s is None else duration_s
     _require_time(duration_s, groups * _LEAST_S)
     times, each_s = np.arange(0.0, duration_s, contract.period_s), (duration_s - _FADE_S) / groups
     commands = np.tile([facts.start_pose[name] for name in term.channels], (len(times), 1))
@@ -119,6 +119,6 @@ def _shake(
         since = times - place // _GROUP * each_s
         commands[:, index] += size * waves * np.clip(np.minimum(since, each_s - since) / _FADE_S, 0.0, 1.0)
     return commands, (
-        f"the joints shake by up to {share * sum(_WAVES_RAD):.2g} rad about the starting pose, {_GROUP} at a time. "
-        "Nothing balances the robot: HANG IT with its feet in the air."
+        f"the joints shake by up to {share * sum(_WAVES_RAD):.2g} rad about the starting pose, "
+        f"{_GROUP} at a time. Nothing balances the robot: HANG IT with its feet in the air."
     )

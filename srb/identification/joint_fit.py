@@ -4,6 +4,7 @@ import numpy as np
 
 from srb.identification import estimates as stats
 from srb.identification.estimates import Curves, Estimate, Fit
+from srb.identification.floor_balance import delay_on_the_floor
 from srb.identification.joint_simulation import JointSimulation
 from srb.identification.link_dynamics import Links, Motor
 from srb.identification.recording import Legs
@@ -12,8 +13,6 @@ from srb.tasks.legged_robots import legged_robot
 
 _VAGUE = {"delay_s": 0.03, "gain": 0.3, "armature_kg_m2": 0.01, "damping_n_m_s": 0.3, "friction_n_m": 0.3}
 """An interval says too little if it is wider than this, and than its value."""
-_SWING_DOUBT_S = 0.005
-"""Steps shake the base, and the policy answers the shaking: errors that the residuals do not show."""
 _HANG_IT = "Hang the robot with its feet in the air, and use --excite."
 
 
@@ -21,25 +20,25 @@ def fit_legs(legs: Legs) -> list[Fit]:
     robot, links = legged_robot(legs.robot), Links(legs.robot)
     fits = {robot.joints.index(name): Fit(name, legs.source) for name in legs.driven}
     motors = {at: Motor(legs.stiffness[at], legs.damping[at], robot.efforts[at]) for at in fits}
-    stretches = [links.motions(one) for one in legs.stretches if np.isfinite(one.seen).all()]
-    motions = {at: [found[at] for found in stretches if at in found] for at in fits}
+    bodies = [links.body_motion(one) for one in legs.stretches if np.isfinite(one.seen).all()]
+    motions = {at: [one for body in bodies if (one := links.joint_motion(body, at))] for at in fits}
     balances = {at: Balance(motors[at], motions[at]) for at in fits if motions[at] and motors[at].stiffness}
     moved = {at: balance for at, balance in balances.items() if balance.has_moved}
     loaded = links.shares_load[[at for at, balance in moved.items() if balance.is_loaded]].any(axis=0)
+    shared = delay_on_the_floor(legs, links, bodies) if loaded.any() else None
     for at, fit in fits.items():
         motor = motors[at]
         if at not in moved:
             fit.undetermined.append("Nothing is determined: it did not move, or too briefly. Use --excite.")
+        elif shared:  # Also for an arm, whose shoulder every step jolts.
+            fit.undetermined.append(
+                f"Under the floor's load only a delay shows, one for all joints. {_HANG_IT}"
+            )
+            _describe(fit, motor, {"delay_s": shared[0]}, shared[1][at])
         elif not loaded[at]:
             _describe(fit, motor, *JointSimulation(motor, motions[at], moved[at]).fit())
-        elif (swing := Balance(motor, motions[at], in_swing=True)).has_moved and not swing.is_loaded:
-            fit.undetermined.append(f"Only the delay shows, while the leg swings between steps. {_HANG_IT}")
-            delay = Estimate.around(swing.delay_s, swing.delay.width / 2 + _SWING_DOUBT_S)
-            _describe(fit, motor, {"delay_s": delay}, swing.curves)
         else:
-            cause = (
-                "the limb's torques do not match its motion, as under an unknown load from floor or harness"
-            )
+            cause = "torque and motion do not match, as under a load from the floor or a harness"
             fit.undetermined.append(f"Nothing is determined: {cause}. {_HANG_IT}")
             fit.curves = moved[at].curves
     return list(fits.values())

@@ -22,8 +22,7 @@ from srb.transport.unitree import PERIOD_S
 
 _KEYS = ("delay_s", "friction_n_m", "damping_n_m_s", "armature_kg_m2", "gain")
 _NUDGES = np.array([0.0005, 0.005, 0.005, 0.0002, 0.005])
-_LEAST_MARGINS = np.array([0.001, 0.01, 0.02, 0.0005, 0.005])
-"""For what the links' torque, from a spline through the samples, gets wrong in the same way throughout."""
+_TIMING_DOUBT_S, _LINK_DOUBT = 0.0015, 0.02
 _SIMULATED_S = 40.0
 
 
@@ -76,14 +75,23 @@ class JointSimulation:
             *stats.margins(found[:, :-1], best.fun, blocks),
             stats.margins(found, best.fun, blocks)[-1],
         ]
-        estimates = map(Estimate.around, values, np.hypot(margins, _LEAST_MARGINS))
+        estimates = map(Estimate.around, values, np.hypot(margins, self._steady_doubts()))
         curves = Curves(
             "rad", self._times, self._targets, self._measured, simulate(tuple(best.x))[:, 0], ~used
         )
         return dict(zip(_KEYS, estimates, strict=True)), curves
 
+    def _steady_doubts(self) -> tuple[float, ...]:
+        """What no residual shows: the links' torque comes from a model, and from a spline through samples.
+
+        A slip in timing passes for damping through the stiffness, and for armature through the damping.
+        """
+        motor = self._motor
+        armature = 0.0005 + _TIMING_DOUBT_S * motor.damping + _LINK_DOUBT * self._inertia
+        return _TIMING_DOUBT_S, 0.02, 0.02 + _TIMING_DOUBT_S / 2 * motor.stiffness, armature, 0.005
+
     def _simulate(self, values: tuple[float, ...]) -> Array:
-        """(samples, variants): with these values, and then with each one nudged. Their means are as measured."""
+        """(samples, variants): with these values, then with each one nudged; all at the measured mean."""
         model = self._model
         delays, *own, gains = (np.array([*values, 1.0]) + np.vstack([0 * _NUDGES, np.diag(_NUDGES)])).T
         model.dof_frictionloss, model.dof_damping, model.dof_armature = own

@@ -13,13 +13,13 @@ from srb.identification.recording import Channel
 
 LONGEST_S = 2.0
 """Of a delay, and of a time constant."""
-TWINS_LAG_S = 0.01
+TWINS_LAG_S = 0.005
 """The rover twin's. A lag that a recording cannot tell from this one is given as this one."""
 _ROUGH_STEP_S, _NUDGE_S = 0.025, 0.005
 _LEAST_GAIN_MARGIN, _LEAST_TIME_MARGIN_S = 0.002, 0.001
 _VAGUE_GAIN, _VAGUE_S = 0.4, 0.25
 """An interval that is wider says too little: as a share of the gain, and in seconds for a short time."""
-_LEAST_COMMAND, _POOR_FIT = 1e-3, 0.8
+_LEAST_COMMAND, _POOR_FIT, _NOTABLE_LAG_S = 1e-3, 0.8, 0.02
 _MORE = "Record a motion with more changes of speed, as --excite does."
 
 
@@ -124,7 +124,7 @@ def fit_lag(channel: Channel) -> Fit:
     fit.explained = stats.explained(problem.measured[held], fitted[held])
     if fit.estimates and fit.explained is not None and fit.explained < _POOR_FIT:
         fit.undetermined.append(
-            f"The model fits poorly: it explains {max(fit.explained, 0):.0%} of what was held out. See the plot."
+            f"The model fits poorly: it explains {max(fit.explained, 0):.0%} of what was held out."
         )
     fit.curves = _curves(problem, channel, fitted)
     return fit
@@ -132,7 +132,7 @@ def fit_lag(channel: Channel) -> Fit:
 
 def _profile(problem: Problem, total_s: float) -> tuple[Point, list[Point]]:
     """The best point for each of many lags: the one to report, and all that the recording allows."""
-    lags = np.array([0.0, TWINS_LAG_S, *np.geomspace(0.02, LONGEST_S, 16)])
+    lags = np.array([0.0, TWINS_LAG_S, *np.geomspace(0.015, LONGEST_S, 16)])
     tried: dict[float, tuple[Point, Array]] = {}
     for _ in range(3):
         tried |= {lag: problem.best_with(lag, total_s) for lag in lags.tolist() if lag not in tried}
@@ -181,7 +181,7 @@ def _judge(fit: Fit, found: dict[str, Estimate], ambiguous: bool) -> None:
         )
     elif lag.width > max(_VAGUE_S, lag.value):
         problem, kept = f"Delay cannot be told from lag: only their sum is determined. {_MORE}", 2
-    elif lag.low == 0.0 and lag.high > 2 * TWINS_LAG_S:
+    elif lag.low == 0.0 and lag.high > _NOTABLE_LAG_S:
         problem, kept = (
             f"A lag of up to {lag.high * 1e3:.0f} ms cannot be told from delay. Trust their sum.",
             4,

@@ -8,7 +8,7 @@ from srb.contract.inputs import Array
 from srb.settings.errors import UserError, suggestion
 
 Reading = Literal["speed", "travel", "position"]
-"""A speed is commanded and measured; a speed is commanded and its integral measured; or both are positions."""
+"""What is measured: the commanded speed, its integral, or the commanded position."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Channel:
 
 @dataclass(frozen=True)
 class Legs:
-    """Every array has a column for each of the robot's motors, and `seen` then has seven for the base's pose."""
+    """Every array has a column for each motor, and `seen` then has seven for the base's pose."""
 
     robot: str
     driven: list[str]
