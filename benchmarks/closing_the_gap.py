@@ -13,17 +13,13 @@ from srb.recording.tracks import read_tracks
 TASK = "waypoint_navigation"
 HIDDEN = {"delay_s": 0.3, "slip": 0.3}
 TWIN = [f"twin.{key}={value}" for key, value in HIDDEN.items()]
-HISTORY = "env.action_history=4"
-TRAINING = (
-    *("--algo=rsl_rl_ppo", HISTORY, "env.max_observation_delay_steps=0", "env.episode_length_s=15"),
-    *("agent.gamma=0.99", "agent.num_steps_per_env=128"),
-)
+TRAINING = ("env.max_observation_delay_steps=0", "env.episode_length_s=15", "agent.learning_rate=0.001")
 SPEC = f"{{task: {TASK}, checkpoint: REQUIRED_AT_RUNTIME, rerun: {{record_to_rrd: false}}}}"
 UNSEEN_SEED = 900_000
 APPROACH_S = 15.0
 
 
-def retrain(steps: int, env: Environment, folder: Path) -> str:
+def retrain(start: Path | None, steps: int, env: Environment, folder: Path) -> str:
     rehearsal = result_of(
         [SRB, "real_agent", "rehearse", f"--spec={TASK}", "--no-rerun-web", *TWIN], env, folder
     )
@@ -31,8 +27,15 @@ def retrain(steps: int, env: Environment, folder: Path) -> str:
     for channel in identified["channels"]:
         print(f"{channel['name']}: gain {channel['gain']:.3f}, delay {channel['delay_s']:.3f} s", flush=True)
     ranges = f"env.randomisation={identified['randomisation']}"
-    train = [SRB, "agent", "train", f"--env={TASK}", ranges, *TRAINING, f"agent.n_timesteps={steps}"]
-    return str(result_of(train, env, folder)["artifact"])
+    train = [SRB, "agent", "train", f"--env={TASK}"]
+    # The shipped policy has no checkpoint, but this is the command that made it.
+    run = (
+        start.resolve()
+        if start
+        else result_of([*train, "--algo=sb3_ppo", "--seed=0"], env, folder)["run_dir"]
+    )
+    further = [f"--model={run}", ranges, *TRAINING, f"agent.n_timesteps={steps}"]
+    return str(result_of([*train, *further], env, folder)["artifact"])
 
 
 def row(where: str, policy: str, metrics: dict[str, float], run: str) -> dict[str, str]:
@@ -54,35 +57,31 @@ def row(where: str, policy: str, metrics: dict[str, float], run: str) -> dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="What an earlier run of this trained.")
-    parser.add_argument("--steps", type=int, default=3_000_000)
+    parser.add_argument("--start", type=Path, help="The shipped policy's run. By default it is made again.")
+    parser.add_argument("--steps", type=int, default=1_200_000)
     parser.add_argument("--episodes", type=int, default=5, help="Of 60 s on the twin, for each policy.")
     parser.add_argument("--simulated", type=int, default=100, help="The same in simulation.")
     options = parser.parse_args()
     folder = Path(mkdtemp(prefix="closing-the-gap-"))
     print(f"The runs are in {folder}", flush=True)
     with loopback_environment() as env:
-        model = str(options.model.resolve()) if options.model else retrain(options.steps, env, folder)
-        policies = {"Shipped": (TASK, []), "Retrained": (model, [HISTORY])}
+        model = (
+            str(options.model.resolve())
+            if options.model
+            else retrain(options.start, options.steps, env, folder)
+        )
+        policies = {"Shipped": TASK, "Retrained": model}
 
         def measure(policy: str) -> list[dict[str, str]]:
-            (checkpoint, settings), project = policies[policy], folder / policy
+            checkpoint, project = policies[policy], folder / policy
             project.mkdir()
             (project / "spec.yaml").write_text(SPEC)
-            result_of([SRB, "real_agent", "gen", f"--env={TASK}", *settings], env, project)
             rehearse = [SRB, "real_agent", "rehearse", "--spec=spec.yaml", "--no-rerun-web", *TWIN]
             scenes = [f"twin.seed={UNSEEN_SEED}", f"--episodes={options.episodes}"]
             twin = result_of([*rehearse, *scenes, f"--checkpoint={checkpoint}"], env, project)
             as_the_twin = [f"env.randomisation.{key}={value}" for key, value in HIDDEN.items()]
             as_the_twin += ["env.noise_scale=0", "env.max_observation_delay_steps=0"]
-            evaluate = [
-                SRB,
-                "agent",
-                "eval",
-                f"--env={TASK}",
-                f"--model={checkpoint}",
-                *settings,
-                *as_the_twin,
-            ]
+            evaluate = [SRB, "agent", "eval", f"--env={TASK}", f"--model={checkpoint}", *as_the_twin]
             scenes = [f"--seed={UNSEEN_SEED}", f"--episodes={options.simulated}"]
             simulated = result_of([*evaluate, *scenes], env, project)
             return [

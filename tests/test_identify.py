@@ -141,6 +141,9 @@ def test_a_hung_robots_joints_are_found_and_go_into_the_profile():
     ).world
     result = identify(RUN)
     twin = load_randomisation(result["twin_profile"]).for_robot("go2")
+    ranges = load_randomisation(result["randomisation"]).for_robot("go2")
+    assert ranges.delay_s == pytest.approx((0.033, 0.033), abs=0.01)
+    assert (ranges.com_m, ranges.bus_jitter_s) == (load_randomisation("walker").com_m, None)
     assert len(result["channels"]) == 12
     for channel in result["channels"]:
         assert channel["gain"] == pytest.approx(1.0, abs=0.01)
@@ -170,7 +173,7 @@ def test_a_trot_shows_the_delay_and_nothing_else():
 def test_the_bases_test_motion_is_slow_and_returns_to_its_start():
     commands = plan_excitation(Setup("rover", ROVER, ())).actions * ROVER.actions[0].scale
     travel = np.cumsum(commands, axis=0) * ROVER.period_s
-    assert (np.abs(commands).max(axis=0) <= (0.16, 0.35)).all()
+    assert (np.abs(commands).max(axis=0) <= (0.16, 0.5)).all()
     assert 0.1 < np.abs(travel[:, 0]).max() < 0.2
     assert travel[-1] == pytest.approx([0, 0], abs=1e-9)
 

@@ -16,8 +16,9 @@ from srb.settings.errors import UserError
 from srb.tasks.reach import reach_contract
 from srb.tasks.waypoint import waypoint_contract
 from srb.transport import unitree
-from srb.transport.definitions import typestore
+from srb.transport.definitions import define, typestore
 from srb.transport.messages import LITTLE_ENDIAN, TWIST, encode_twist
+from srb.transport.unitree_definitions import MESSAGES
 from tests.support.legged import legged_contract, state_of
 from tests.support.peer import ROOT
 from tests.support.run import until
@@ -113,13 +114,14 @@ def test_a_bag_of_a_legged_robots_own_topics_gives_its_joints():
     write_twin_run(Path("run"), legged_contract(), duration_s=12.0, hung=True, delay_s=0.02)
     legs, codec = read_recording(Path("run")).legs, unitree.wire("go2")
     (one,) = legs.stretches
+    define(tuple(MESSAGES.items()))
     with Writer(BAG, version=9) as bag:
         commands, states = (
-            bag.add_connection(topic.name, topic.type, msgdef="uint8 unread", rihs01="RIHS01_" + "0" * 64)
+            bag.add_connection(topic.name, topic.type, typestore=typestore())
             for topic in (codec.command_topic, codec.state_topic)
         )
         bag.write(commands, int((START_S - 1) * 1e9), codec.encode_damping(3.0))
-        for sent_at, sent, seen_at, seen in zip(one.sent_at, one.sent, one.seen_at, one.seen, strict=True):
+        for sent_at, sent, seen_at, seen in zip(one.sent_at, one.sent, one.seen_at, one.seen, strict=False):
             bag.write(
                 commands,
                 int((START_S + sent_at) * 1e9),

@@ -11,7 +11,7 @@ from srb.identification.loop_records import read_dataset, read_run
 from srb.identification.recording import Channel, Recording
 from srb.identification.wheel_limit import WheelLimit, find_wheel_limit
 from srb.recording.run_log import LOG_NAME
-from srb.settings.errors import UserError, require
+from srb.settings.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ def read_recording(place: Path, command: str | None = None, response: str | None
 
 def analyse(recording: Recording) -> Analysis:
     if recording.legs:
-        require("mujoco", "sim", "Identifying a legged robot")
         from srb.identification.joint_fit import fit_legs
 
         return Analysis(fit_legs(recording.legs))

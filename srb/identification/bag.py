@@ -84,7 +84,12 @@ def _read(bag: AnyReader) -> tuple[dict[str, str], dict[str, Array]]:
             stamp_ns = stamp.sec * 10**9 + stamp.nanosec if stamp else time_ns
             kinds[name] = "PoseStamped" if name.endswith(":pose") else kind
             rows[name].append(((time_ns - start_ns) * 1e-9, (stamp_ns - start_ns) * 1e-9, *values))
-    return kinds, {name: np.array(found) for name, found in rows.items() if len(found) > 1}
+    tables = {name: np.array(found) for name, found in rows.items() if len(found) > 1}
+    for name, table in tables.items():
+        poses = tables.get(f"{name}:pose")
+        if poses is not None and not table[:, 2:].any() and np.ptp(poses[:, 2:], axis=0).any():
+            tables[name] = poses  # Some odometry leaves its twist empty.
+    return kinds, tables
 
 
 def _samples(topic: str, kind: str, message: Any) -> Iterator[tuple[str, Any, tuple[float, ...]]]:

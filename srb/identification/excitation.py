@@ -17,7 +17,7 @@ from srb.tasks.legged import JOINT_TARGETS, LeggedFacts, legged_facts
 from srb.tasks.legged_robots import legged_robot
 
 _BASE_S, _GROUP_S, _LEAST_S = 30.0, 10.0, 6.0
-_SHARE, _MOST_SPEEDS = 0.4, (0.16, 0.35)
+_SHARE, _MOST_SPEEDS = 0.6, (0.16, 0.5)
 """Of the policy's range; and in m/s and rad/s."""
 _LEG_S = (0.5, 1.2)
 _REST_S = 0.6

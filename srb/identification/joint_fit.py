@@ -1,5 +1,8 @@
 """Decides what a recording shows of each of a legged robot's joints, and fits that."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from srb.identification import estimates as stats
@@ -7,12 +10,13 @@ from srb.identification.estimates import Curves, Estimate, Fit
 from srb.identification.floor_balance import delay_on_the_floor
 from srb.identification.joint_simulation import JointSimulation
 from srb.identification.link_dynamics import Links, Motor
-from srb.identification.recording import Legs
+from srb.identification.recording import Legs, Stretch
 from srb.identification.torque_balance import Balance
 from srb.tasks.legged_robots import legged_robot
 
 _VAGUE = {"delay_s": 0.03, "gain": 0.3, "armature_kg_m2": 0.01, "damping_n_m_s": 0.3, "friction_n_m": 0.3}
 """An interval says too little if it is wider than this, and than its value."""
+_MOST_S = 180.0
 _HANG_IT = "Hang the robot with its feet in the air, and use --excite."
 
 
@@ -20,7 +24,7 @@ def fit_legs(legs: Legs) -> list[Fit]:
     robot, links = legged_robot(legs.robot), Links(legs.robot)
     fits = {robot.joints.index(name): Fit(name, legs.source) for name in legs.driven}
     motors = {at: Motor(legs.stiffness[at], legs.damping[at], robot.efforts[at]) for at in fits}
-    bodies = [links.body_motion(one) for one in legs.stretches if np.isfinite(one.seen).all()]
+    bodies = [links.body_motion(one) for one in _first_minutes(legs.stretches)]
     motions = {at: [one for body in bodies if (one := links.joint_motion(body, at))] for at in fits}
     balances = {at: Balance(motors[at], motions[at]) for at in fits if motions[at] and motors[at].stiffness}
     moved = {at: balance for at, balance in balances.items() if balance.has_moved}
@@ -42,6 +46,16 @@ def fit_legs(legs: Legs) -> list[Fit]:
             fit.undetermined.append(f"Nothing is determined: {cause}. {_HANG_IT}")
             fit.curves = moved[at].curves
     return list(fits.values())
+
+
+def _first_minutes(stretches: Sequence[Stretch]) -> Iterator[Stretch]:
+    """Without the samples that have no orientation or are not finite."""
+    left_s = _MOST_S
+    for one in stretches:
+        sound = np.isfinite(one.seen).all(axis=1) & one.seen[:, -4:].any(axis=1)
+        if (rows := sound & (one.seen_at < one.seen_at[0] + left_s)).sum() > 3:
+            left_s -= np.ptp(one.seen_at[rows])
+            yield replace(one, seen_at=one.seen_at[rows], seen=one.seen[rows])
 
 
 def _describe(fit: Fit, motor: Motor, found: dict[str, Estimate], curves: Curves) -> None:

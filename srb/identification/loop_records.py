@@ -63,7 +63,13 @@ def read_dataset(place: Path, command: str | None, response: str | None) -> Reco
                 seen = rows[:-1]  # The last may be from after a hold.
                 of_these = {name: values[seen] for name, values in responses.items()}
                 steps.append(_Steps(sent_at[rows], sent[rows], seen_at[1:][seen], of_these))
-    return _recording("dataset", place, contract, steps, command, response)
+    recording = _recording("dataset", place, contract, steps, command, response)
+    if dataset.description.controller == "observe":
+        recording.notes.append(
+            f"Observed commands are dated at the next step, so the true delay is up to "
+            f"{contract.period_s * 1e3:.0f} ms longer."
+        )
+    return recording
 
 
 def _between_events(records: Iterator[Record]) -> Iterator[list[Record]]:

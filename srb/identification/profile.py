@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from srb.identification.estimates import Estimate, Fit
-from srb.sim.randomisation import TERMS, Randomisation
+from srb.sim.randomisation import PRESETS, TERMS, Randomisation
 from srb.sim.randomisation_terms import OTHERS
 
 _JOINT_TERMS = {
@@ -14,6 +14,8 @@ _JOINT_TERMS = {
     "damping_n_m_s": "joint_damping_n_m_s",
     "armature_kg_m2": "armature_kg_m2",
 }
+_PART_OF = {"bus_latency_s": "delay_s", "bus_jitter_s": "delay_s", "joint_damping_scale": "joint_"}
+"""What a measured term has in it already."""
 _SPARE, _SPARE_DELAY_S = 0.2, 0.005
 
 
@@ -39,7 +41,10 @@ def widened(term: str, value: float, doubt: Estimate | None, spare: float) -> tu
 
 
 def legs_profile(fits: Sequence[Fit]) -> Profile | None:
-    """The twin's joints have these same terms, so the values carry over as they are."""
+    """The twin's joints have these same terms, so the values carry over as they are.
+
+    For training, what was not measured keeps the range that the `locomotion` task gives it.
+    """
     twin: dict[str, Any] = {}
     ranges: dict[str, Any] = {}
     for key, term in _JOINT_TERMS.items():
@@ -57,4 +62,10 @@ def legs_profile(fits: Sequence[Fit]) -> Profile | None:
             notes.append(
                 "In the profile, joints whose delay is not determined have the median of the others'."
             )
-    return Profile(Randomisation().changed(twin), Randomisation().changed(ranges), notes) if twin else None
+    if not twin:
+        return None
+    rest = {term: span for term, span in PRESETS["walker"].items() if term not in ranges}
+    for found_too, term in _PART_OF.items():
+        if any(key.startswith(term) for key in twin):
+            rest.pop(found_too, None)
+    return Profile(Randomisation().changed(twin), Randomisation().changed(rest | ranges), notes)
