@@ -104,8 +104,8 @@ def on_legs(score: Score, robot: str, count: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--formulas", type=int, default=150, help="Recordings of each kind.")
-    parser.add_argument("--rovers", type=int, default=10)
-    parser.add_argument("--legged", type=int, default=3)
+    parser.add_argument("--rovers", type=int, default=6)
+    parser.add_argument("--legged", type=int, default=2)
     options, score = parser.parse_args(), Score()
     on_formulas(score, options.formulas)
     with TemporaryDirectory() as folder:

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from srb.contract import Contract
 from srb.contract.inputs import Array
 from srb.contract.shaping import ActionShaper
+from srb.hardware.legged.settings import UnitreeSettings, make_plan, motors_of
 from srb.hardware.profile import Profile
 from srb.identification.excitation import plan_excitation
 from srb.identification.recording import Channel, Reading, Stretch
@@ -99,15 +100,18 @@ def _rover(bus: MemoryBus, twin: Any, contract: Contract) -> tuple[Any, Any]:
 
 def _legs(bus: MemoryBus, twin: Any, contract: Contract) -> tuple[Any, Any]:
     robot, plant, (term,) = twin.world.robot, twin.world.plant, contract.actions
-    codec, order = unitree.wire(robot.name), [term.channels.index(name) for name in robot.joints]
-    writer, gains = (
-        bus.writer(codec.command_topic),
-        np.array([term.stiffness, term.damping])[:, order].tolist(),
-    )
+    codec, motors = unitree.wire(robot.name), motors_of(robot, term.channels)
+    pose, *gains = make_plan(robot, legged_facts(contract), term, UnitreeSettings()).walking
+    writer, targets = bus.writer(codec.command_topic), np.array(pose)
     twin.world.factory.is_running = False  # As if it had been released.
     machine = unitree.G1_MACHINE if robot.needs_gantry else 0
+
+    def send(sent: list[float]) -> None:
+        targets[motors] = sent
+        writer.write(codec.encode_command(targets.tolist(), *gains, machine))
+
     return (
-        lambda sent: writer.write(codec.encode_command([sent[at] for at in order], *gains, machine)),
+        send,
         lambda: {
             "poses": {"robot": plant.pose},
             "joints": plant.angles,

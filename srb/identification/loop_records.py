@@ -10,6 +10,7 @@ import numpy as np
 from srb.contract import ActionTerm, Contract
 from srb.contract.inputs import Array
 from srb.datasets.reader import columns, open_dataset
+from srb.hardware.legged.settings import UnitreeSettings, make_plan, motors_of
 from srb.identification.motion import BASE_CHANNELS, base_channels
 from srb.identification.recording import Channel, Legs, Recording, Stretch, choose
 from srb.recording.run_log import Record, read_log
@@ -174,19 +175,12 @@ def _responses(term: ActionTerm, measured: set[str]) -> list[str]:
 
 def _legs(facts: LeggedFacts, term: ActionTerm, pairs: Sequence[tuple[_Steps, Array]]) -> Legs:
     robot = legged_robot(facts.robot)
-    motors = [robot.joints.index(name) for name in term.channels]
-
-    def by_motor(values: Array) -> Array:
-        spread = np.zeros((*values.shape[:-1], len(robot.joints)))
-        spread[..., motors] = values
-        return spread
-
-    stretches = [
-        part.stretch(
-            np.clip(by_motor(sent), robot.lower, robot.upper),
-            np.hstack([part.responses[_MOTORS], part.responses["poses/robot"]]),
-        )
-        for part, sent in pairs
-    ]
-    gains = (by_motor(np.array(values)) for values in (term.stiffness, term.damping))
-    return Legs(robot.name, list(term.channels), *gains, stretches=stretches, source=_MOTORS)
+    plan, motors = make_plan(robot, facts, term, UnitreeSettings()).walking, motors_of(robot, term.channels)
+    stretches = []
+    for part, sent in pairs:
+        targets = np.tile(plan.positions, (len(sent), 1))  # The other joints are held there.
+        targets[:, motors] = sent
+        seen = np.hstack([part.responses[_MOTORS], part.responses["poses/robot"]])
+        stretches.append(part.stretch(np.clip(targets, robot.lower, robot.upper), seen))
+    stiffness, damping = np.array([plan.stiffness, plan.damping])
+    return Legs(robot.name, list(term.channels), stiffness, damping, stretches, _MOTORS)
