@@ -3,12 +3,13 @@
 import argparse
 import itertools
 import math
+import shutil
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.harness import SRB, loopback_environment, machine, markdown_table, result_of
+from benchmarks.harness import SRB, BenchmarkError, loopback_environment, machine, markdown_table, result_of
 from srb.checkpoints.loader import load_model
 from srb.policies.artifact import read_manifest
 from srb.sim.legged_env import LeggedEnv
@@ -76,16 +77,23 @@ def episodes(artifact: Path, delay_s: float, shifted: bool) -> list[dict[str, An
     return results
 
 
+def trained(folder: Path, settings: list[str], steps: int, seed: int) -> Path:
+    """One that was finished before is not trained again."""
+    if not (artifact := folder / "artifact").exists():
+        result = train(
+            TASK, [*settings, f"agent.n_timesteps={steps}"], TrainOptions(seed=seed, logdir=folder)
+        )
+        if result["exit_code"] or result["steps"] < steps:
+            raise BenchmarkError(f"The training in {folder} ended early.")
+        shutil.copytree(result["artifact"], artifact)
+    return artifact
+
+
 def ablation(logdir: Path, steps: int, seeds: int) -> None:
-    """A policy that is in `logdir` already is not trained again."""
     rows = []
     for arm, settings in ARMS.items():
-        artifacts = []
-        for seed in range(seeds):
-            folder = logdir / f"{arm.replace(' ', '_')}_{steps}_{seed}"
-            if not list(folder.glob("*/*/*/artifact")):
-                train(TASK, [*settings, f"agent.n_timesteps={steps}"], TrainOptions(seed=seed, logdir=folder))
-            artifacts.append(max(folder.glob("*/*/*/artifact")))
+        folders = (logdir / f"{arm.replace(' ', '_')}_{steps}_{seed}" for seed in range(seeds))
+        artifacts = [trained(folder, settings, steps, seed) for seed, folder in enumerate(folders)]
         row = {"Trained with": arm}
         for name, twin in TWINS.items():
             by_seed = [episodes(artifact, *twin) for artifact in artifacts]

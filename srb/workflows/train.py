@@ -15,6 +15,7 @@ from srb.settings.errors import UserError, require
 from srb.settings.overrides import parse_overrides
 from srb.sim.env import SimEnv
 from srb.sim.locomotion_env import LocomotionEnv
+from srb.sim.randomisation_terms import overlaid
 from srb.sim.registry import make_sim_env
 from srb.tasks import scorer_of
 from srb.workflows.outcome import Outcome
@@ -75,7 +76,10 @@ def _on_policy_learner(
 
 def _env_settings(env_id: str, origin: Origin, given: dict[str, Any]) -> dict[str, Any]:
     if origin.continued and origin.before and origin.before.place == "simulation":
-        return origin.before.env | given
+        before, terms = origin.before.env, given.get("randomisation")
+        if isinstance(terms, dict) and "preset" not in terms:  # The run's other terms stay.
+            given = given | {"randomisation": overlaid(before.get("randomisation", {}), terms)}
+        return before | given
     env = make_sim_env(env_id, given)
     length_s = min(env.settings.episode_length_s, scorer_of(env.task, env.contract).TRAINING_EPISODE_S)
     return {"episode_length_s": length_s} | given
