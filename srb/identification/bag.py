@@ -115,7 +115,7 @@ def _samples(topic: str, kind: str, message: Any) -> Iterator[tuple[str, Any, tu
 
 def _while_commanded(whole: Stretch, command: str, notes: list[str]) -> Iterator[Stretch]:
     """Split where a command to move was left to grow old. One to stand means the same either way."""
-    moves = whole.sent.any(axis=1)
+    moves = np.count_nonzero(whole.sent, axis=1) > 0
     lapses = np.flatnonzero((np.diff(whole.sent_at) > _COMMAND_LASTS_S) & moves[:-1])
     if len(lapses):
         notes.append(f"Left out, as the base may have timed out: {len(lapses)} silences of {command}.")

@@ -28,7 +28,8 @@ def fit_legs(legs: Legs) -> list[Fit]:
     motions = {at: [one for body in bodies if (one := links.joint_motion(body, at))] for at in fits}
     balances = {at: Balance(motors[at], motions[at]) for at in fits if motions[at] and motors[at].stiffness}
     moved = {at: balance for at, balance in balances.items() if balance.has_moved}
-    loaded = links.shares_load[[at for at, balance in moved.items() if balance.is_loaded]].any(axis=0)
+    pushed = links.shares_load[[at for at, balance in moved.items() if balance.is_loaded]]
+    loaded = pushed.sum(axis=0) > 0
     shared = delay_on_the_floor(legs, links, bodies) if loaded.any() else None
     for at, fit in fits.items():
         motor = motors[at]

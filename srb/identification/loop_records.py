@@ -99,7 +99,7 @@ def _logged(steps: Sequence[Record], contract: Contract, thinking_s: float) -> _
     off = np.abs(lateness - np.median(lateness))
     # Where the loop was held up, nothing says whether that was before the reading or after it.
     prompt = np.flatnonzero(off <= max(_ON_TIME_S, 3 * float(np.median(off))))
-    rows = [steps[index] for index in prompt]
+    rows = [steps[index] for index in prompt.tolist()]
     responses = {
         f"poses/{frame}": np.array([row["poses"][frame] for row in rows], float)
         for frame in rows[0].get("poses", ())

@@ -60,7 +60,7 @@ def find_wheel_limit(base: Sequence[Channel]) -> WheelLimit | None:
     def losses(values: Sequence[float]) -> Array:
         """`values` are the limit, and then each channel's delay."""
         limit = WheelLimit(*values[:2])
-        return 1e-12 + np.array(
+        return np.array(
             [
                 problem.loss(problem.lagged(point.lag_s, limit.cut(twists[at])[:, at]), values[2 + at])
                 for at, (problem, point) in enumerate(zip(problems, points, strict=True))
@@ -68,7 +68,7 @@ def find_wheel_limit(base: Sequence[Channel]) -> WheelLimit | None:
         )
 
     def badness(values: Sequence[float]) -> float:
-        return float(np.log(losses(values)).sum())
+        return float(np.log(losses(values) + 1e-12).sum())
 
     delays = [point.delay_s for point in points]
     start = min(
