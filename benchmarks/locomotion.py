@@ -40,7 +40,7 @@ def rehearsals(checkpoint: str) -> None:
     rows = []
     with loopback_environment() as env, TemporaryDirectory() as folder:
         for seed, corner in enumerate(CORNERS):
-            words = ["twin.clock=simulated", f"twin.seed={100 * seed}", "twin.randomisation=sprint"]
+            words = ["twin.clock=simulated", f"twin.seed={1000 + 10 * seed}", "twin.randomisation=sprint"]
             words += ["twin.randomisation.delay_s=0.1"]
             words += [f"twin.randomisation.com_m.{axis}={shift}" for axis, shift in corner.items()]
             spec = Path(folder, "spec.yaml")
@@ -52,7 +52,7 @@ def rehearsals(checkpoint: str) -> None:
             result = result_of(
                 [SRB, "real_agent", "rehearse", "--spec", str(spec), *words], env, Path(folder)
             )
-            shown = ("success_rate", "velocity_error", "turn_error", "max_tilt_deg")
+            shown = ("success_rate", "velocity_error", "turn_error", "max_tilt_deg", "crash_rate")
             row = {"x, y, z (cm)": ", ".join(f"{100 * shift:+.0f}" for shift in corner.values())}
             row |= {"Turn (rad/s)": f"{turn:+g}", "Exit code": str(result["exit_code"])}
             rows.append(row | {name: f"{result['metrics'].get(name, float('nan')):.2f}" for name in shown})
@@ -114,7 +114,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=("rehearsals", "ablation"))
     parser.add_argument("--checkpoint", default=TASK, help="the shipped walker, or an absolute path")
     parser.add_argument("--logdir", type=Path, default=Path("build/ablation"))
-    parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--steps", type=int, default=800_000)
     parser.add_argument("--seeds", type=int, default=2)
     given = parser.parse_args()
     print(machine())

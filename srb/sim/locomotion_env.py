@@ -87,7 +87,7 @@ class LocomotionEnv(SimEnv):
         robot, clipped = self._robot, self._shape(action)
         robot.step(np.array([clipped]))
         measured = (robot.commands[0], robot.velocity[0], robot.down[0])
-        arrays = {leaf.name: values for leaf, values in zip(velocity.MEASUREMENTS, measured, strict=True)}
+        arrays = {leaf.name: values.tolist() for leaf, values in zip(velocity.MEASUREMENTS, measured, strict=True)}
         return self._result(self._observation(), self._scorer.step(self.time_s, (), clipped, arrays))
 
     def _observation(self) -> spaces.Observation:
