@@ -13,7 +13,7 @@ FORMATS_ENV := build/formats
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-locomotion bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -66,6 +66,11 @@ bench-legs-stop: $(VENV)/.dev
 
 bench-robustness: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.robustness
+
+bench-locomotion: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.batch_speed
+	$(SANDBOX) $(BIN)/python -m benchmarks.locomotion rehearsals
+	$(BIN)/python -m benchmarks.locomotion ablation
 
 bench-stop: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.stop

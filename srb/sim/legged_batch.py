@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -65,7 +66,8 @@ class LeggedBatch:
 
         joints = model.actuator_trnid[:, 0]
         self._angle_at, self._speed_at = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-        self._qpos, self._qvel = self.physics.bind("qpos"), self.physics.bind("qvel")
+        self._qpos: Array = self.physics.bind("qpos")
+        self._qvel: Array = self.physics.bind("qvel")
         self._standing = model.qpos0.copy()
         self._standing[self._angle_at] = self._pose
         by_name = dict(zip(self.robot.joints, self._pose, strict=True))
@@ -115,7 +117,7 @@ class LeggedBatch:
         """The leaves joined, before the pipeline."""
         legs, quaternion = self.legs, self.legs.orientation().T
         # With the robots along the last axis, the adapter's own readers serve.
-        fields = {
+        fields: dict[str, Any] = {
             "quaternion": quaternion,
             "gyroscope": legs.gyroscope().T,
             "rpy": _roll_pitch_yaw(*quaternion),
@@ -126,7 +128,7 @@ class LeggedBatch:
             fields["accelerometer"] = legs.noisy(self._sensors[:, 3:6], "accelerometer_noise_m_s2").T
         if self._torques is not None:
             fields["torques"] = self._torques.T
-        state = _NO_STATE._replace(**fields)  # type: ignore[arg-type]
+        state = _NO_STATE._replace(**fields)
         return np.concatenate([read(state) for read in self._readers]).T
 
     @property
@@ -176,7 +178,7 @@ class LeggedBatch:
     def _measure(self) -> None:
         w, x, y, z = self._qpos[:, 3:7].T
         up = np.column_stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)])
-        yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        yaw = _roll_pitch_yaw(w, x, y, z)[2]
         cos, sin, (east, north) = np.cos(yaw), np.sin(yaw), self._qvel[:, :2].T
         turn = (up * self.angular_velocity).sum(axis=1)
         self.down, self.velocity = (

@@ -29,7 +29,7 @@ class LocomotionSettings(SimSettings):
     """How many of its last actions the policy sees."""
     velocity: tuple[Number, Number, Number] | None = None
     """The one command, in place of drawn ones."""
-    randomisation: Annotated[Randomisation, starting_from("walker")] = Field("walker", validate_default=True)  # type: ignore[assignment]
+    randomisation: Annotated[Randomisation, starting_from("walker")] = Field("walker", validate_default=True)
     threads: Annotated[int, Field(strict=True, ge=0, le=1024)] = 0
     """Of the batch's physics. 0 is one for each core."""
 
@@ -87,7 +87,9 @@ class LocomotionEnv(SimEnv):
         robot, clipped = self._robot, self._shape(action)
         robot.step(np.array([clipped]))
         measured = (robot.commands[0], robot.velocity[0], robot.down[0])
-        arrays = {leaf.name: values.tolist() for leaf, values in zip(velocity.MEASUREMENTS, measured, strict=True)}
+        arrays = {
+            leaf.name: values.tolist() for leaf, values in zip(velocity.MEASUREMENTS, measured, strict=True)
+        }
         return self._result(self._observation(), self._scorer.step(self.time_s, (), clipped, arrays))
 
     def _observation(self) -> spaces.Observation:

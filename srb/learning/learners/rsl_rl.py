@@ -190,12 +190,12 @@ class Ppo(BatchLearner):
             wanted = torch.from_numpy(guide.reference_actions()).float()
             rows.append(self._envs.get_observations().set("wanted", wanted))
             self._envs.step(wanted + self._noise * torch.randn_like(wanted))
-        examples = torch.cat(rows)
+        examples: TensorDict = torch.cat(rows)
         for model in (ppo.actor, ppo.critic):
             model.update_normalization(examples)
         optimiser = torch.optim.Adam(ppo.actor.parameters(), 2e-3)
         for _ in range(_IMITATION_EPOCHS):
-            for chosen in torch.randperm(len(examples)).split(_IMITATION_BATCH):
+            for chosen in torch.split(torch.randperm(len(examples)), _IMITATION_BATCH):
                 some = examples[chosen]
                 optimiser.zero_grad()
                 (ppo.actor(some) - some["wanted"]).square().mean().backward()
