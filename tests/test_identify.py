@@ -1,6 +1,7 @@
 """`identify`, on formulas and on twins whose values it is not told."""
 
 import json
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -231,3 +232,17 @@ def test_the_test_motion_goes_through_the_gate_to_a_twin():
     assert np.abs(np.diff(sent)).max() <= 0.5 * 0.04 + 1e-9
     assert [channel["name"] for channel in result["channels"]] == ["linear", "angular"]
     assert (result["recording"], len(events("logs", "run_end"))) == (result["run_dir"], 1)
+
+
+def test_a_legged_test_motion_asks_whether_the_robot_hangs_even_with_yes():
+    done = srb("real_agent", "identify", "--excite", "--env=locomotion", "--yes")
+    assert done.returncode == 2
+    assert "hardware.unitree.feet_in_the_air=true" in done.stderr
+
+
+def test_a_slow_base_stays_near_its_start_however_long_the_motion():
+    profile = load_profile({"safety": {"limits": {"linear": {"max_rate": 0.2}}}})
+    wanted = plan_excitation(Setup("rover", ROVER, (), profile), duration_s=600).actions[:, 0] * 0.4
+    most = 0.2 * ROVER.period_s
+    sent = accumulate(wanted, lambda last, speed: last + np.clip(speed - last, -most, most))
+    assert np.abs(np.cumsum(list(sent))).max() * ROVER.period_s < 0.2

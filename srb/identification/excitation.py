@@ -37,7 +37,7 @@ class Excitation:
     _step: int = 0
 
     def reset(self) -> None:
-        self._step = 0
+        """It serves one episode, and goes on where it was after a pause."""
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         action: list[float] = self.actions[min(self._step, len(self.actions) - 1)].tolist()
@@ -76,21 +76,25 @@ def _require_time(duration_s: float, least_s: float) -> None:
 def _drive(setup: Setup, term: ActionTerm, duration_s: float) -> tuple[Array, str]:
     """There and back, straight or on the spot, so that it ends where it began."""
     _require_time(duration_s, 2 * _LEAST_S)
-    period_s, rng, speeds = setup.contract.period_s, np.random.default_rng(0), []
+    period_s, rng, speeds, rates = setup.contract.period_s, np.random.default_rng(0), [], []
     for name, (low, high), most in zip(term.channels, term.command_ranges, _MOST_SPEEDS, strict=True):
         keys = (name, f"{term.name.partition('/')[0]}/{name}")
         limits = [setup.profile.safety.limits.get(key, ChannelLimits()) for key in keys]
         bounds = [abs(bound) for one in limits for bound in (one.min, one.max) if bound is not None]
-        speeds.append(min(_SHARE * min(-low, high), most, *bounds))
+        rates.append(min([one.max_rate for one in limits if one.max_rate], default=math.inf))
+        speeds.append(min(_SHARE * min(-low, high), most, *bounds, rates[-1] * _REST_S / 2))
     if min(speeds) <= 0:
         raise UserError(
             "The test motion goes there and back, and this robot's limits allow only one way. "
             "Record a run with `teleop` or `eval`, and identify that."
         )
     commands, rest = np.zeros((round(duration_s / period_s), 2)), math.ceil(_REST_S / period_s)
-    at, channel = rest, 0
+    at, channel, drifts = rest, 0, [0.0, 0.0]
     while at + 2 * (steps := math.ceil(rng.uniform(*_LEG_S) / period_s)) + rest <= len(commands):
         speed = speeds[channel] * rng.uniform(0.6, 1.0) * rng.choice((-1, 1))
+        # A limit on acceleration cuts the way back short, and that must not add up.
+        speed = -math.copysign(speed, drifts[channel]) if drifts[channel] else speed
+        drifts[channel] += speed * abs(speed) / rates[channel]
         commands[at : at + 2 * steps, channel] = np.repeat((speed, -speed), steps)
         at, channel = at + 2 * steps + rest // 2, 1 - channel
     linear, angular = (speed * setup.speed_scale for speed in speeds)

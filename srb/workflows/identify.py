@@ -13,6 +13,7 @@ from srb.identification.profile import Profile, legs_profile
 from srb.identification.recording import Recording
 from srb.recording.folders import new_run_folder
 from srb.runtime.modules import load_module
+from srb.runtime.robot import Robot
 from srb.settings.errors import Exit, UserError, require
 from srb.settings.files import write_json
 from srb.settings.overrides import parse_overrides
@@ -82,10 +83,13 @@ def excite_and_identify(
     _require_tools()
     module = load_module(env_id)
     setup = options.setup(module, parse_overrides(options.overrides, PROFILE_GROUPS))
+    Robot(setup).close()  # Bad limits or a bad speed scale are refused before the motion is announced.
     motion = plan_excitation(setup, command, duration_s)
     log.warning("%s", motion.words)
     length = f"env.episode_length_s={len(motion.actions) * module.contract.period_s:.3f}"
-    options = replace(options, overrides=[*options.overrides, length])
+    # Whatever the profile says, only this run's command line can answer in the operator's place.
+    unanswered = ["hardware.unitree.feet_in_the_air=false"] if "unitree" in setup.hardware else []
+    options = replace(options, overrides=[*unanswered, *options.overrides, length])
     run = run_verb(
         VERB, env_id, options, RunOptions(episodes=1, logdir=logdir), lambda *_: Driver(motion, {})
     )

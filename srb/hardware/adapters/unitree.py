@@ -121,7 +121,12 @@ class Unitree(Adapter):
         return found
 
     def questions(self) -> list[Question]:
-        if self.settings.hung_from_gantry or not self._robot.needs_gantry:
+        if self.settings.feet_in_the_air is False:
+            text = (
+                "Nothing will balance the robot. Was it put in damping, then hung with its feet in the air?"
+            )
+            return [Question(text, "hardware.unitree.feet_in_the_air=true")]
+        if self.settings.feet_in_the_air or self.settings.hung_from_gantry or not self._robot.needs_gantry:
             return []
         text = f"The {self._robot.name.upper()} falls whenever the policy stops. Is it hung from a gantry?"
         return [Question(text, "hardware.unitree.hung_from_gantry=true")]

@@ -57,6 +57,8 @@ class UnitreeSettings(Settings):
     quaternion_order: Literal["wxyz", "xyzw"] = "wxyz"
     """How the policy's inputs read the IMU. The limits and the score keep to the maker's order."""
     hung_from_gantry: Annotated[bool, Field(strict=True)] = False
+    feet_in_the_air: Annotated[bool, Field(strict=True)] | None = None
+    """False has arming ask for it, as a test motion does."""
     start_by_remote: Annotated[bool, Field(strict=True)] = False
     """Stay passive until the remote says to stand, and stand until it says to start."""
     stick_dead_zone: Annotated[float, Field(strict=True, ge=0, lt=1)] = 0.1
