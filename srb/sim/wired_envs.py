@@ -1,10 +1,10 @@
 """The simulated envs that are made of their twin and its adapters."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from srb.contract import Contract, spaces
 from srb.settings.model import Positive, parse
-from srb.sim.env import Period, SimSettings, WiredEnv
+from srb.sim.env import BaseSettings, Period, SimSettings, WiredEnv
 from srb.tasks.excavation import excavation_contract
 from srb.tasks.formation import formation_contract
 from srb.tasks.landscaping import landscaping_contract
@@ -13,12 +13,13 @@ from srb.tasks.reach import reach_contract
 
 
 class FormationEnv(WiredEnv):
-    class SETTINGS(SimSettings):
+    class SETTINGS(BaseSettings):
         robot: Literal["leo_rover"] = "leo_rover"
         agent_rate: Period = 0.04
         episode_length_s: Positive = 60.0
 
     task = "formation_following"
+    undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
     default_hardware = ("ros_cmd_vel", "ros_tf", "ros_formation_following_observation", "ros_mw")
 
     def _make_contract(self, period_s: float) -> Contract:
@@ -61,11 +62,12 @@ class ExcavationEnv(WiredEnv):
 
 
 class _FixedLandscapingEnv(WiredEnv):
-    class SETTINGS(SimSettings):
+    class SETTINGS(BaseSettings):
         robot: Literal["raph_rover"] = "raph_rover"
         agent_rate: Period = 0.1
         episode_length_s: Positive = 30.0
 
+    undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
     default_hardware = ()
     twin_hardware = ("twin_raph", "twin_grading_map", "ros_mw")
 
