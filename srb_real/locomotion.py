@@ -125,6 +125,7 @@ MEASUREMENTS = [
     {"name": "measured/velocity_command", "shape": [3], "unit": "m/s, m/s, rad/s", "frame": "robot"},
     {"name": "measured/body_velocity", "shape": [3], "unit": "m/s, m/s, rad/s", "frame": "robot"},
     {"name": "measured/gravity", "shape": [3], "unit": "", "frame": "robot"},
+    {"name": "measured/lying", "shape": [1], "unit": ""},
 ]
 
 # What adapters must know of the task.

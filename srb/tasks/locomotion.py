@@ -135,6 +135,6 @@ def locomotion_contract(robot_name: str, period_s: float, action_history: int) -
         observations=tuple(leaves),
         actions=(targets,),
         scored_as=velocity.NAME,
-        measurements=velocity.MEASUREMENTS,
+        measurements=velocity.ON_A_ROBOT,
         facts=facts.model_dump(mode="json", exclude_defaults=True),
     )
