@@ -14,12 +14,11 @@ from srb.checkpoints.locate import locate
 from srb.contract import Leaf
 from srb.learning.learner import Job
 from srb.learning.learners.dreamer import Dreamer, DreamerSettings
-from srb.learning.monitor import Diverged
 from srb.learning.replay import Episode
 from srb.policies.artifact import WEIGHTS
 from srb.policies.onnx_policy import OnnxPolicy
 from srb.policies.sources import repeating
-from srb.settings.errors import UserError
+from srb.settings.errors import Fault, UserError
 from srb.workflows.train import train
 from srb.workflows.train_plan import TrainOptions
 from tests.support.checkpoints import (
@@ -236,7 +235,7 @@ def test_the_acting_learner_takes_the_weights_of_the_other(tmp_path):
 
 
 def test_diverging_is_reported_as_such():
-    with pytest.raises(Diverged):
+    with pytest.raises(Fault):
         learner_with_an_episode(0, world_model_lr=1e30).update()
 
 

@@ -255,7 +255,7 @@ def test_goes_on_from_torchrls_checkpoint_with_its_optimisers(theirs):
     result = train(TASK, (*overrides, "agent.encoder_lr_scale=0.5", "agent.earlier_steps=25"), options)
     optimiser = torch.load(result["checkpoint"])["optimization_stepper"]["optimizer_model"]
     assert optimiser["state"][0]["step"] == 10 + result["updates"] > 10
-    assert [group["lr"] for group in optimiser["param_groups"]] == [0.005, 0.01]
+    assert [group["lr"] for group in optimiser["param_groups"]] == [5e-5, 1e-4]
 
 
 def learner(contract=CONTRACT):

@@ -11,6 +11,7 @@ from sheeprl import cli
 
 from srb.contract import Contract, spaces
 from srb.contract.inputs import Inputs
+from srb.learning.learners.dreamer import own_schemas_only
 
 TINY = (
     "algo.dense_units=12",
@@ -90,7 +91,7 @@ def trained_by_sheeprl(folder: Path, contract: Contract, *overrides, **options) 
     """The last checkpoint."""
     _register(contract, **options)
     choices = ["exp=dreamer_v3", "env=gym", "env.id=Recording-v0", f"log_root={folder}", *TINY, *overrides]
-    with hydra.initialize_config_module("sheeprl.configs", version_base="1.3"):
+    with own_schemas_only(), hydra.initialize_config_module("sheeprl.configs", version_base="1.3"):
         cli.run(hydra.compose("config", choices))
     (checkpoint,) = folder.glob("dreamer_v3/*/*/version_0/checkpoint/ckpt_12_0.ckpt")
     return checkpoint
@@ -102,7 +103,8 @@ def evaluated_by_sheeprl(checkpoint: Path, contract: Contract, seeds=(1, 2)):
     episodes = []
     for seed in seeds:
         config = {"checkpoint_path": str(checkpoint), "seed": seed, "fabric": {"accelerator": "cpu"}}
-        cli.evaluation(OmegaConf.create(config | {"env": {"capture_video": False}}))
+        with own_schemas_only():
+            cli.evaluation(OmegaConf.create(config | {"env": {"capture_video": False}}))
         episodes.append(Recording.actions)
     return np.array(episodes)
 

@@ -1,13 +1,15 @@
 """Training with sheeprl's DreamerV3: its agent, its buffer and its `train`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import hydra
 import numpy as np
 import torch
+from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 from pydantic import model_validator
 from sheeprl.algos.dreamer_v3.dreamer_v3 import train
@@ -98,10 +100,22 @@ def _with_settings(config: Any, settings: Mapping[str, Any]) -> Any:
     return OmegaConf.to_container(config, resolve=True)
 
 
+@contextmanager
+def own_schemas_only() -> Iterator[None]:
+    """TorchRL registers schemas with Hydra under names that sheeprl's configs have too, such as env/gym."""
+    store = ConfigStore.instance()
+    everyones = store.repo
+    store.repo = {name: group for name, group in everyones.items() if name.startswith(("hydra", "_"))}
+    try:
+        yield
+    finally:
+        store.repo = everyones
+
+
 def _preset() -> Any:
     """sheeprl's own config of DreamerV3, for one vector."""
     choices = ["exp=dreamer_v3", "env=gym", "env.id=srb", f"algo.mlp_keys.encoder=[{FLAT}]"]
-    with hydra.initialize_config_module("sheeprl.configs", version_base="1.3"):
+    with own_schemas_only(), hydra.initialize_config_module("sheeprl.configs", version_base="1.3"):
         return hydra.compose("config", [*choices, "algo.cnn_keys.encoder=[]", "algo.cnn_keys.decoder=[]"])
 
 
