@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from statistics import median
 
 from srb.checkpoints.feed import blank_observation
 from srb.contract import Contract
@@ -31,12 +30,13 @@ def require_quick(
         source.act(observation, arrays)
         times_s.append(clock() - started)
     source.reset()
-    took = f"{name} takes {median(times_s) * 1e3:.1f} ms for an action, in a period of "
+    usual_s = sorted(times_s)[len(times_s) // 2]
+    took = f"{name} takes {usual_s * 1e3:.1f} ms for an action, in a period of "
     took += f"{contract.period_s * 1e3:g} ms"
-    if median(times_s) > _SHARE_FOR_THE_POLICY * contract.period_s:
+    if usual_s > _SHARE_FOR_THE_POLICY * contract.period_s:
         raise UserError(
             f"{took}, so the robot would not get its commands in time. Free this computer of other work, "
             "use a smaller policy, or if it is not a planner, export it with `srb model export`."
         )
-    if median(times_s) > contract.period_s / 2:
+    if usual_s > contract.period_s / 2:
         log.warning("Warning: %s. Other work on this computer will cost periods.", took)
