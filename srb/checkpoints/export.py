@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from srb.checkpoints.family import Checkpoint, NotExportable, family_of
 from srb.checkpoints.loader import fitted
 from srb.checkpoints.run_folder import RunFolder
 from srb.contract import Contract
-from srb.policies.artifact import EXAMPLES, WEIGHTS, write_manifest
-from srb.policies.examples import record_examples, replay_examples
-from srb.policies.onnx_policy import OnnxPolicy
+from srb.policies.artifact import WEIGHTS, store_examples, write_manifest
+from srb.policies.examples import record_examples
 from srb.recording.folders import versions
 from srb.settings.files import replacing_folder, sha256_of
 
@@ -25,13 +22,12 @@ def export(checkpoint: Checkpoint, task: str, contract: Contract, folder: Path) 
         examples = record_examples(
             contract, source.reset, lambda values, arrays: network.act_with_noise(feed.of(values, arrays))
         )
-        difference, agrees = replay_examples(OnnxPolicy(partial / WEIGHTS, contract), examples)
+        difference, agrees = store_examples(partial, contract, examples)
         if not agrees:
             raise NotExportable(
                 f"As ONNX, {checkpoint.path} gives actions that are up to {difference:.2g} from its "
                 "framework's, so nothing was written. Run the checkpoint itself, with --model."
             )
-        np.savez_compressed(partial / EXAMPLES, allow_pickle=False, **examples)
         write_manifest(
             partial, task, checkpoint.algo, contract, _provenance(checkpoint), network.action_repeat
         )

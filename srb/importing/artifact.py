@@ -8,9 +8,8 @@ import numpy as np
 from srb.checkpoints.family import FLAT, Network
 from srb.contract import Contract
 from srb.contract.inputs import Array, Inputs
-from srb.policies.artifact import EXAMPLES, MANIFEST, WEIGHTS, read_manifest, write_manifest
-from srb.policies.examples import TOLERANCE, record_examples, replay_examples
-from srb.policies.onnx_policy import OnnxPolicy
+from srb.policies.artifact import EXAMPLES, MANIFEST, WEIGHTS, read_manifest, store_examples, write_manifest
+from srb.policies.examples import TOLERANCE, record_examples
 from srb.settings.errors import UserError
 from srb.settings.files import replacing_folder, sha256_of
 
@@ -32,13 +31,12 @@ def write_artifact(
         raise UserError(f"{provenance['checkpoint']} gives actions that are not numbers. Export it again.")
     with replacing_folder(folder) as partial:
         network.export(partial / WEIGHTS, {FLAT: (contract.observation_size,)})
-        difference, agrees = replay_examples(OnnxPolicy(partial / WEIGHTS, contract), examples)
+        difference, agrees = store_examples(partial, contract, examples)
         if not agrees:
             raise UserError(
                 f"As one ONNX file, {provenance['checkpoint']} gives actions that are up to {difference:.2g} "
                 "from its own. If it samples its actions, export it so that it gives their mean."
             )
-        np.savez_compressed(partial / EXAMPLES, allow_pickle=False, **examples)
         write_manifest(partial, task, ALGO, contract, provenance)
 
 

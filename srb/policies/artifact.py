@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from srb.contract import Contract
+from srb.contract.inputs import Arrays
 from srb.policies.examples import replay_examples
 from srb.policies.sources import Source, repeating
 from srb.settings.errors import UserError
@@ -41,6 +42,14 @@ def write_manifest(
         provenance=provenance,
     )
     write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+
+
+def store_examples(folder: Path, contract: Contract, examples: Arrays) -> tuple[float, bool]:
+    """Beside the folder's weights. Returns how far those are from the examples, and whether they agree."""
+    from srb.policies.onnx_policy import OnnxPolicy
+
+    np.savez_compressed(folder / EXAMPLES, allow_pickle=False, **examples)
+    return replay_examples(OnnxPolicy(folder / WEIGHTS, contract), examples)
 
 
 def read_manifest(folder: Path) -> Manifest:
