@@ -12,6 +12,7 @@ from rsl_rl.modules import distribution, mlp
 from srb.checkpoints.configs import agent_config
 from srb.checkpoints.family import FLAT, Checkpoint, Network
 from srb.checkpoints.feed import in_words
+from srb.checkpoints.imagination import Imagining
 from srb.checkpoints.rsl_rl_versions import EXPORT_INSTEAD, Config, in_current_form
 from srb.checkpoints.torch_tools import Tensors, export_onnx, load_weights
 from srb.contract.inputs import Array, Arrays
@@ -19,7 +20,8 @@ from srb.settings.errors import UserError
 
 # A config names classes to import, so only these are taken from it.
 _MODELS = {"MLPModel": models.MLPModel, "RNNModel": models.RNNModel}
-_BODIES = {"MLP": mlp.MLP, "ResidualMLP": mlp.ResidualMLP}
+IMAGINING = f"{Imagining.__module__}:{Imagining.__name__}"
+_BODIES = {"MLP": mlp.MLP, "ResidualMLP": mlp.ResidualMLP, IMAGINING: Imagining}
 _DISTRIBUTIONS = {
     name: getattr(distribution, name)
     for name in (

@@ -9,7 +9,7 @@ import gymnasium
 
 from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array, Inputs
-from srb.learning.learner import GuidedBatch, Job
+from srb.learning.learner import Batch, Job
 from srb.learning.monitor import Enough, Monitor
 from srb.runtime.cycle import Cycle
 from srb.runtime.episodes import end_reason
@@ -50,24 +50,20 @@ class SimulatedEnv(_CountedEnv):
 
 
 class SimulatedBatch:
-    def __init__(self, monitor: Monitor, batch: GuidedBatch) -> None:
-        self._monitor, self._batch = monitor, batch
-        self.seen, self.privileged = batch.seen, batch.privileged
+    """A task's batch, whose steps are counted."""
 
-    def reference_actions(self) -> Array:
-        return self._batch.reference_actions()
+    def __init__(self, monitor: Monitor, batch: Batch) -> None:
+        self._monitor, self._batch = monitor, batch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._batch, name)
 
     def __len__(self) -> int:
         return len(self._batch)
 
-    def reset(self, seed: int) -> None:
-        self._batch.reset(seed)
-        self.seen, self.privileged = self._batch.seen, self._batch.privileged
-
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         outcome = self._batch.step(actions)
         self._monitor.steps += len(self)
-        self.seen, self.privileged = self._batch.seen, self._batch.privileged
         return outcome
 
 

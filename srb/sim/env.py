@@ -1,8 +1,9 @@
 """What every simulated env of ours is, and the kind that is a twin and its adapters in one process."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import gymnasium
@@ -25,6 +26,8 @@ from srb.transport.memory import MemoryBus
 
 Period = Annotated[float, Field(strict=True, ge=0.0005, le=1)]
 Step = tuple[spaces.Observation, float, bool, bool, dict[str, Any]]
+Ended = Callable[[float, dict[str, Any]], None]
+"""Is told an episode's return and its outcome."""
 
 
 class SimSettings(Settings):
@@ -52,6 +55,9 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
     """The settings that turn all randomisation of sensing and acting off."""
     takes_tracks: ClassVar[bool] = False
     """Whether `reset(options={"track": ...})` sets the scene of a recorded episode."""
+    default_algo: ClassVar[str] = "sb3_ppo"
+    batch: Callable[[int, Ended], Any] | None = None
+    """Makes that many robots that step as one, for a learner that takes them."""
     poses: dict[str, Pose]
     joints: Sequence[float] = ()
     """A legged robot's angles, in the order of its motors."""
@@ -71,6 +77,11 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
 
     def _make_contract(self, period_s: float) -> Contract:
         raise NotImplementedError
+
+    @property
+    def shipped_model(self) -> Path | None:
+        """What `srb agent eval` runs when it is given no model."""
+        return None
 
     @property
     def time_s(self) -> float:

@@ -1,7 +1,7 @@
 """Many randomised legged robots under one contract, stepped together on MuJoCo's thread pool."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import mujoco
@@ -47,16 +47,18 @@ class LeggedBatch:
         *,
         step_s: float = STEP_S,
         self_collision: bool = False,
+        spec: mujoco.MjSpec | None = None,
         threads: int = 0,
     ) -> None:
-        """`threads` of 0 is one for each core."""
+        """`spec` is the robot on other ground than the usual. `threads` of 0 is one for each core."""
         facts, (term, *others) = legged.legged_facts(contract), contract.actions
         if not facts or others or term.filter:
             raise UserError("A batch drives only a legged robot's joints, with no action filter.")
         self.contract, self.robot = contract, legged_robot(facts.robot)
         self._substeps = max(1, round(contract.period_s / step_s))
-        spec = robot_spec(facts.robot, self_collision=self_collision)
-        terrain.add_ground(spec, randomisation)
+        if not spec:
+            spec = robot_spec(facts.robot, self_collision=self_collision)
+            terrain.add_ground(spec, randomisation)
         spec.option.timestep, spec.option.tolerance = contract.period_s / self._substeps, _SOLVER_TOLERANCE
         self.model = model = spec.compile()
         self.physics = Batch(model, size, min(size, threads or len(os.sched_getaffinity(0))))
@@ -72,10 +74,8 @@ class LeggedBatch:
         self._standing[self._angle_at] = self._pose
         by_name = dict(zip(self.robot.joints, self._pose, strict=True))
         self._standing[2] = self.standing_height_m = -legged_body(facts.robot).clearance(IDENTITY, by_name)
-        self._soles, self._geoms = (
-            np.flatnonzero(model.geom_group == FOOT_GROUP),
-            self.physics.bind("geom_xpos"),
-        )
+        self._soles = np.flatnonzero(model.geom_group == FOOT_GROUP)
+        self._geoms = self.physics.bind("geom_xpos")
 
         self._driven, self._targets = motors_of(self.robot, term.channels), np.tile(self._pose, (size, 1))
         self._pipeline, self._shaper = BatchPipeline(contract, size), BatchShaper(term, size)
@@ -89,12 +89,18 @@ class LeggedBatch:
     def __len__(self) -> int:
         return len(self._steps)
 
-    def reset(self, rows: ArrayLike, seeds: ArrayLike) -> None:
-        """`rows` rise. Each robot is drawn anew from its seed, and stands in the contract's starting pose."""
+    def reset(
+        self,
+        rows: ArrayLike,
+        seeds: ArrayLike,
+        starts: Array | None = None,
+        share: float | Mapping[str, float] = 1.0,
+    ) -> None:
+        """`rows` rise. Each robot is drawn anew from its seed. Without a `qpos` in `starts`, it stands."""
         ids = np.ravel(rows)
         self.physics.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self._qpos[ids] = self._standing
-        self.legs.reset(ids, seeds)
+        self._qpos[ids] = self._standing if starts is None else starts
+        self.legs.reset(ids, seeds, share=share)
         self.physics.forward(ids)
         self._steps[ids] = self.last_action[ids] = self._last_raw_action[ids] = 0
         self._pipeline.reset(ids)
@@ -122,7 +128,7 @@ class LeggedBatch:
             "gyroscope": legs.gyroscope().T,
             "rpy": _roll_pitch_yaw(*quaternion),
             "positions": legs.angles().T,
-            "velocities": self._qvel[:, self._speed_at].T,
+            "velocities": self.speeds.T,
         }
         if self._sensors is not None:
             fields["accelerometer"] = legs.noisy(self._sensors[:, 3:6], "accelerometer_noise_m_s2").T
@@ -149,6 +155,10 @@ class LeggedBatch:
     def angles(self) -> Array:
         """The true ones, in the order of the motors."""
         return self._qpos[:, self._angle_at]
+
+    @property
+    def speeds(self) -> Array:
+        return self._qvel[:, self._speed_at]
 
     @property
     def angular_velocity(self) -> Array:
@@ -195,7 +205,7 @@ class LeggedBatch:
             legged.GAIT_PHASE: lambda _: self._phase(leaf),
             legged.PREVIOUS_ACTION: lambda _: self.last_action.T,
             legged.PREVIOUS_RAW_ACTION: lambda _: self._last_raw_action.T,
-            legged.LINEAR_VELOCITY: lambda _: self._linear_velocity().T,
+            legged.LINEAR_VELOCITY: lambda _: self.linear_velocity.T,
         }
         if leaf.name not in own:
             raise UserError(f"The simulator cannot give the policy its {leaf.name}.")
@@ -211,7 +221,8 @@ class LeggedBatch:
         waves = {"sin": np.sin, "cos": np.cos}
         return np.array([waves[label](2 * np.pi * cycles) * walking for label in leaf.labels])
 
-    def _linear_velocity(self) -> Array:
+    @property
+    def linear_velocity(self) -> Array:
         """In the base's frame."""
         w, axis, velocity = self._qpos[:, 3:4], -self._qpos[:, 4:7], self._qvel[:, :3]
         twice = 2 * np.cross(axis, velocity)

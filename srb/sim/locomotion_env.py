@@ -9,12 +9,13 @@ from pydantic import Field, model_validator
 from srb.contract import Contract, spaces
 from srb.contract.inputs import Array
 from srb.settings.model import Number, Positive
-from srb.sim.env import Period, SimEnv, SimSettings, Step
+from srb.sim.env import Ended, Period, SimEnv, SimSettings, Step
 from srb.sim.randomisation import Randomisation, starting_from
 from srb.tasks import locomotion, velocity
 
 if TYPE_CHECKING:
     from srb.sim.legged_batch import LeggedBatch
+    from srb.sim.locomotion_batch import LocomotionBatch
 
 _SHARE_AT_REST = 0.08
 _SHARE_ALONG_AN_AXIS = 0.7
@@ -50,6 +51,7 @@ class LocomotionEnv(SimEnv):
     SETTINGS = LocomotionSettings
     default_hardware = ("body_velocity", "unitree", "velocity_command")
     undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
+    default_algo = "rsl_rl_ppo"
     settings: LocomotionSettings
 
     def _make_contract(self, period_s: float) -> Contract:
@@ -60,6 +62,11 @@ class LocomotionEnv(SimEnv):
         from srb.sim.legged_batch import LeggedBatch
 
         return LeggedBatch(self.contract, count, self.settings.randomisation, threads=self.settings.threads)
+
+    def batch(self, size: int, ended: Ended) -> "LocomotionBatch":
+        from srb.sim.locomotion_batch import LocomotionBatch
+
+        return LocomotionBatch(self, size, ended)
 
     def draw_commands(self, rng: np.random.Generator, count: int) -> Array:
         if self.settings.velocity:

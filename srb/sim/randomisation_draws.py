@@ -10,6 +10,8 @@ from srb.sim.randomisation import TERMS, Randomisation, parts_of, terms_of
 
 Floats = NDArray[np.float64]
 Ids = NDArray[np.intp]
+Share = float | Mapping[str, float]
+"""Of every range, or of those of some terms."""
 
 
 def stream(purpose: str, *seeds: int) -> np.random.Generator:
@@ -52,11 +54,13 @@ class Draws:
         """Over all its parts."""
         return float(self._low[self._columns[name]].min()), float(self._high[self._columns[name]].max())
 
-    def redraw(self, ids: Ids, seeds: Iterable[int], share: float = 1.0) -> None:
+    def redraw(self, ids: Ids, seeds: Iterable[int], share: Share = 1.0) -> None:
         """A `share` below 1 pulls every figure towards the nominal one, for a curriculum."""
         chance = np.array([stream("terms", seed).random(len(self._sources)) for seed in seeds])
         values = self._low + self._width * chance[:, self._sources]
-        if share < 1:
-            at = np.isfinite(self._nominal)
-            values[:, at] = self._nominal[at] + share * (values[:, at] - self._nominal[at])
+        shares = np.full(len(self._sources), 1.0 if isinstance(share, Mapping) else share)
+        for name in share if isinstance(share, Mapping) else ():
+            shares[self._columns[name]] = share[name]  # type: ignore[index]
+        at = np.isfinite(self._nominal) & (shares < 1)
+        values[:, at] = self._nominal[at] + shares[at] * (values[:, at] - self._nominal[at])
         self._values[ids] = values

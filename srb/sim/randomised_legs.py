@@ -11,7 +11,7 @@ from srb.sim import terrain
 from srb.sim.command_bus import CommandBus
 from srb.sim.motors import MOTOR_TERMS, Motors
 from srb.sim.randomisation import Randomisation
-from srb.sim.randomisation_draws import Draws, Floats, Ids, stream
+from srb.sim.randomisation_draws import Draws, Floats, Ids, Share, stream
 from srb.sim.randomised_body import RandomisedBody
 from srb.sim.simulations import Simulations
 from srb.tasks.legged_robots import LEGGED_ROBOTS
@@ -36,10 +36,10 @@ class RandomisedRobots:
             self._tiles = simulations.bind("mocap_pos")[:, model.body(terrain.TERRAIN).mocapid[0], :2]
         self.noise = stream("noise")
         self._pushes = [stream("pushes")] * count
-        self._next_push_s = np.full(count, math.inf)
+        self.next_push_s = np.full(count, math.inf)
 
     def reset(
-        self, ids: ArrayLike, seeds: ArrayLike, *, difficulty: ArrayLike | None = None, share: float = 1.0
+        self, ids: ArrayLike, seeds: ArrayLike, *, difficulty: ArrayLike | None = None, share: Share = 1.0
     ) -> None:
         """Begin an episode for each of `ids`, which stand as they would on a flat floor.
 
@@ -58,8 +58,8 @@ class RandomisedRobots:
         if "push_speed_m_s" in self._given:
             for row, seed in zip(rows, episodes, strict=True):
                 self._pushes[row] = stream("pushes", seed)
-                self._next_push_s[row] = self._pushes[row].uniform(*self.drawn.span("push_interval_s"))
-        self._push_share = share
+                self.next_push_s[row] = self._pushes[row].uniform(*self.drawn.span("push_interval_s"))
+        self._push_share = share if isinstance(share, float) else share.get("push_speed_m_s", 1.0)
         self._move_start(rows, episodes)
 
     def control(self, nominal: Floats, kp: Floats) -> Floats:
@@ -72,13 +72,13 @@ class RandomisedRobots:
 
     def push(self, after_s: float) -> None:
         """Let time pass, and push those that are due. Each push draws its speed and the time to the next."""
-        self._next_push_s -= after_s
-        for row in np.flatnonzero(self._next_push_s <= 1e-9):
+        self.next_push_s -= after_s
+        for row in np.flatnonzero(self.next_push_s <= 1e-9):
             rng = self._pushes[row]
             speed = self._push_share * rng.uniform(*self.drawn.span("push_speed_m_s"))
             direction = rng.uniform(-math.pi, math.pi)
             self._qvel[row, :2] += speed * math.cos(direction), speed * math.sin(direction)
-            self._next_push_s[row] += rng.uniform(*self.drawn.span("push_interval_s"))
+            self.next_push_s[row] += rng.uniform(*self.drawn.span("push_interval_s"))
 
     def angles(self) -> Floats:
         """As the encoders read them."""
@@ -145,6 +145,9 @@ class RandomisedRobots:
 class RandomisedLegs(RandomisedRobots):
     """The robots of a `mujoco.batch.Batch`, under a PD law with steady gains."""
 
+    records: Sequence[str] = ()
+    """The fields of MuJoCo's data that `recorded` has, for each physics step of the last control step."""
+
     def __init__(self, batch: Any, robot: str, description: Randomisation) -> None:
         super().__init__(batch, robot, description)
         self._batch, self._timestep_s = batch, batch.model.opt.timestep
@@ -157,7 +160,7 @@ class RandomisedLegs(RandomisedRobots):
         self._gains = np.column_stack(np.broadcast_arrays(kp, kd, self._angle_at)[:2]).astype(float)
 
     def reset(
-        self, ids: ArrayLike, seeds: ArrayLike, *, difficulty: ArrayLike | None = None, share: float = 1.0
+        self, ids: ArrayLike, seeds: ArrayLike, *, difficulty: ArrayLike | None = None, share: Share = 1.0
     ) -> None:
         """Until a command arrives, the motors hold the angles that the robot was given."""
         rows = np.ravel(ids).astype(np.intp)
@@ -171,7 +174,7 @@ class RandomisedLegs(RandomisedRobots):
         in_force = self._bus.take(substeps)[:, :, 0]
         control = self.control(self._gains[:, 0] * in_force, self._gains[:, 0])
         self.limit_motors()
-        self._batch.rollout(substeps, control.swapaxes(0, 1), record=())
+        self.recorded = self._batch.rollout(substeps, control.swapaxes(0, 1), record=self.records)
         if self.motors:
             self.motors.warm(substeps * self._timestep_s)
         self.push(substeps * self._timestep_s)

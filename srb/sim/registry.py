@@ -8,6 +8,7 @@ import gymnasium
 from srb.settings.errors import unknown
 from srb.sim.env import SimEnv
 from srb.sim.locomotion_env import LocomotionEnv
+from srb.sim.recovery_env import RecoveryEnv
 from srb.sim.waypoint_env import WaypointEnv
 from srb.sim.wired_envs import CraterEnv, ExcavationEnv, FormationEnv, LandscapingEnv, MoundEnv, ReachEnv
 
@@ -15,7 +16,7 @@ SIM_ENVS: dict[str, type[SimEnv]] = {
     env.task: env
     for env in (
         *(WaypointEnv, FormationEnv, ReachEnv, ExcavationEnv),
-        *(LandscapingEnv, CraterEnv, MoundEnv, LocomotionEnv),
+        *(LandscapingEnv, CraterEnv, MoundEnv, LocomotionEnv, RecoveryEnv),
     )
 }
 

@@ -13,6 +13,7 @@ _SCORERS = {
     "excavation": "excavation:ExcavationScorer",
     **{f"terrain_landscaping{kind}": "landscaping:LandscapingScorer" for kind in ("", "_crater", "_mound")},
     "velocity_tracking": "velocity:VelocityScorer",
+    "recovery": "recovery:RecoveryScorer",
 }
 
 

@@ -31,6 +31,8 @@ def evaluate(
     """Leaves the log, metrics.json and baseline.rrd, the last two being a validation's baseline."""
     env = make_sim_env(env_id, parse_overrides(overrides, ("env",))["env"])
     schedule = Schedule(env.settings.episode_length_s, episodes, duration_s)
+    if verb == "eval" and model is None and not algo:
+        model = env.shipped_model
     source, _ = make_source(verb, env.task, env.contract, model, algo, logdir, seed)
     require("mujoco", "sim", "Simulation")
     folder = new_run_folder(logdir / env.task / f"sim_{verb}")

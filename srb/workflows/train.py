@@ -14,14 +14,11 @@ from srb.runtime.signals import interruptible
 from srb.settings.errors import UserError, require
 from srb.settings.overrides import parse_overrides
 from srb.sim.env import SimEnv
-from srb.sim.locomotion_env import LocomotionEnv
 from srb.sim.randomisation_terms import overlaid
-from srb.sim.registry import make_sim_env
+from srb.sim.registry import SIM_ENVS, make_sim_env
 from srb.tasks import scorer_of
 from srb.workflows.outcome import Outcome
 from srb.workflows.train_plan import Origin, TrainOptions, conclude, find_origin, opened, plan_training
-
-_DEFAULT_ALGOS = {LocomotionEnv.task: "rsl_rl_ppo"}
 
 
 def train(
@@ -33,7 +30,7 @@ def train(
     """The result names the run, its newest checkpoint and its artifact."""
     options, settings = options or TrainOptions(), parse_overrides(overrides, ("env", "agent"))
     task = task_name(env_id)
-    origin = find_origin(options, task, default_algo=_DEFAULT_ALGOS.get(task, "sb3_ppo"))
+    origin = find_origin(options, task, default_algo=SIM_ENVS.get(task, SimEnv).default_algo)
     kind = origin.kind
     if issubclass(kind, OfflineLearner):
         return _from_dataset(env_id, settings, options, origin, kind, dataset)
@@ -42,7 +39,7 @@ def train(
     env_settings = _env_settings(env_id, origin, settings["env"])
     env = make_sim_env(env_id, env_settings)
     settings["env"] = env.settings.model_dump(mode="json")
-    if isinstance(env, LocomotionEnv) and issubclass(kind, BatchLearner) and not origin.start:
+    if env.batch and issubclass(kind, BatchLearner) and not origin.start:
         settings["agent"] = {**kind.ON_BATCH, **settings["agent"]}
     plan = plan_training(options, origin, "simulation", env.task, env.contract, settings)
     require("mujoco", "sim", "Simulation")
@@ -66,10 +63,8 @@ def _on_policy_learner(
     kind: type[OnPolicyLearner], job: Job, monitor: Monitor, env: SimEnv
 ) -> OnPolicyLearner:
     count = job.agent.n_envs
-    if isinstance(env, LocomotionEnv) and issubclass(kind, BatchLearner):
-        from srb.sim.locomotion_batch import LocomotionBatch
-
-        return kind(job, SimulatedBatch(monitor, LocomotionBatch(env, count, monitor.episode_ended)))
+    if env.batch and issubclass(kind, BatchLearner):
+        return kind(job, SimulatedBatch(monitor, env.batch(count, monitor.episode_ended)))
     settings = env.settings.model_dump(mode="json")
     return kind(job, [SimulatedEnv(job, monitor, make_sim_env(env.task, settings)) for _ in range(count)])
 

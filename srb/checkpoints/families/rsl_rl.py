@@ -12,14 +12,16 @@ _NETWORKS = {"model_state_dict", "actor_state_dict", "student_state_dict"}
 
 class RslRlFamily(Family):
     TITLE = "RSL-RL"
-    ALGOS = ("rsl_rl_ppo",)
+    ALGOS = ("rsl_rl_ppo", "rsl_rl_amp")
     EXTRA = "rsl-rl"
     MODULES = ("rsl_rl",)
     PACKAGES = ("rsl-rl-lib", "torch")
 
     def recognise(self, path: Path) -> Collection[str]:
         names = pickled_names(path)
-        return self.ALGOS if names & _NETWORKS and names >= {"iter", "infos"} else ()
+        if not (names & _NETWORKS and names >= {"iter", "infos"}):
+            return ()
+        return ("rsl_rl_amp",) if "amp_state_dict" in names else ("rsl_rl_ppo",)
 
     def latest(self, run: Path) -> Path | None:
         found = (re.fullmatch(r"model_(\d+)\.pt", path.name) for path in run.glob("model_*.pt"))

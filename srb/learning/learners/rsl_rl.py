@@ -20,6 +20,7 @@ from srb.checkpoints.feed import Feed
 from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.inputs import Array
+from srb.learning.amp.learner import Amp
 from srb.learning.learner import (
     AtLeastTwo,
     Batch,
@@ -254,4 +255,4 @@ def _carried_over(path: Path, network: RslRlNetwork, privileged: int) -> tuple[C
     }, saved
 
 
-LEARNERS = {"rsl_rl_ppo": Ppo}
+LEARNERS = {"rsl_rl_ppo": Ppo, "rsl_rl_amp": Amp}

@@ -1,0 +1,1 @@
+"""RSL-RL's PPO, with an adversarial motion prior and an estimator of the terrain."""

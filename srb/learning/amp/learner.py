@@ -1,0 +1,167 @@
+"""`rsl_rl_amp`, which learns the `recovery` task."""
+
+import io
+import math
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, StrictBool
+from rsl_rl.runners import OnPolicyRunner
+from tensordict import TensorDict
+
+from srb.checkpoints.family import FLAT
+from srb.checkpoints.rsl_rl_actor import IMAGINING, RslRlNetwork, arguments_for
+from srb.checkpoints.rsl_rl_versions import Config
+from srb.contract.mirror import AXIAL, POLAR, joined, swapped_legs
+from srb.learning.amp.algorithm import ACTIONS, MOTION, PPO, PRIVILEGED, SEEN, AmpPpo, MirroredData
+from srb.learning.amp.estimator import TerrainDecoder
+from srb.learning.amp.prior import MotionPrior, demonstrated, transitions
+from srb.learning.learner import AtLeastTwo, BatchLearner, Job, Losses, OnPolicySettings
+from srb.settings.errors import UserError
+from srb.settings.files import dump_yaml
+from srb.settings.model import Count, Fraction, NonNegative, Positive
+from srb.tasks import recovery
+
+Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+class AmpSettings(OnPolicySettings):
+    n_timesteps: Count = 30_000_000
+    n_envs: Annotated[int, Field(strict=True, ge=1, le=4096)] = 256
+    num_steps_per_env: AtLeastTwo = 24
+    num_learning_epochs: Count = 3
+    num_mini_batches: Count = 4
+    learning_rate: Positive = 1e-3
+    desired_kl: Positive = 0.02
+    gamma: Fraction = 0.985
+    lam: Fraction = 0.93
+    entropy_coef: NonNegative = 0.005
+    hidden_dims: Layers = (256, 128)
+    estimator_dims: Layers = (128, 64)
+    latent_size: Count = 12
+    reach_rad: Positive = 0.5
+    init_std: Positive = 0.25
+    imagines: StrictBool = True
+    """Without it, the policy has only its newest two frames."""
+    mirrors: StrictBool = True
+    prior_weight: NonNegative = 0.1
+    prior_ramp_steps: Count = 2_000_000
+    """Over these the prior's weight rises from nothing. At once, it would teach the robot to lie still."""
+
+
+class _Envs:
+    """RSL-RL's `VecEnv`."""
+
+    device, cfg = "cpu", None
+
+    def __init__(self, job: Job, batch: Any) -> None:
+        self.num_envs, self.num_actions, self.batch = len(batch), job.contract.action_size, batch
+
+    def get_observations(self) -> TensorDict:
+        groups = {
+            SEEN: torch.from_numpy(self.batch.seen),
+            PRIVILEGED: torch.from_numpy(self.batch.privileged),
+        }
+        return TensorDict(groups, batch_size=[self.num_envs])
+
+    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
+        rewards, _, over = map(torch.from_numpy, self.batch.step(actions.numpy()))
+        made = torch.from_numpy(transitions(self.batch.motion_before, self.batch.motion_after))
+        return (
+            self.get_observations(),
+            rewards.float(),
+            over.long(),
+            {"time_outs": over.float(), MOTION: made},
+        )
+
+
+class Amp(BatchLearner):
+    SETTINGS = AmpSettings
+    FIXED = ("hidden_dims", "estimator_dims", "latent_size", "reach_rad", "init_std", "imagines")
+
+    def __init__(self, job: Job, envs: Any) -> None:
+        if isinstance(envs, Sequence) or job.contract.scored_as != recovery.NAME:
+            raise UserError(f"{job.algo} learns only `{recovery.NAME}`, in simulation. Use rsl_rl_ppo.")
+        self._job, self._batch, agent = job, envs, job.agent
+        self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
+        torch.manual_seed(self._seed)
+        start = RslRlNetwork(job.start) if job.start else None
+        self._config = _config(agent) | (
+            {role: start.config[role] for role in ("actor", "critic")} if start else {}
+        )
+        self.rollout_steps, device = agent.num_steps_per_env, "cuda" if torch.cuda.is_available() else "cpu"
+        algorithm = self._config["algorithm"] | {"class_name": AmpPpo}
+        groups = {"actor": [SEEN], "critic": [PRIVILEGED]}
+        with redirect_stdout(io.StringIO()):
+            config = self._config | {"algorithm": algorithm, "obs_groups": groups, "check_for_nan": False}
+            self._runner = OnPolicyRunner(_Envs(job, envs), config, device=device)
+        ppo, body = self._runner.alg, self._config["actor"]["network_cfg"]
+        if agent.prior_weight:
+            ppo.prior = MotionPrior(demonstrated(_recordings(job), job.contract.period_s), device)
+        if body["imagines"]:
+            ppo.decoder = TerrainDecoder(ppo.actor.mlp, body["latent_size"], envs.terrain_size, device)
+        if agent.mirrors:
+            frames = [joined(AXIAL, POLAR, *[swapped_legs()] * 3)] * len(recovery.AGES)
+            mirrors = {SEEN: joined(*frames), PRIVILEGED: envs.privileged_mirror, ACTIONS: swapped_legs()}
+            ppo.symmetry = MirroredData(mirrors, device)
+        self._steps = 0
+        if start:
+            ppo.load(start.saved)
+            self._runner.current_learning_iteration, self._steps = (
+                start.saved["iter"],
+                start.saved["infos"]["steps"],
+            )
+            envs.curriculum.levels |= start.saved["infos"]["levels"]
+
+    def learn(self, updated: Callable[[Losses], None]) -> None:
+        agent, ppo = self._job.agent, self._runner.alg
+        each = agent.num_steps_per_env * len(self._batch)
+
+        def weigh() -> None:
+            ppo.prior_weight = agent.prior_weight * min(1.0, self._steps / agent.prior_ramp_steps)
+
+        def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
+            self._steps += each
+            weigh()
+            levels = {f"level_{axis}": level for axis, level in self._batch.curriculum.levels.items()}
+            updated(
+                {name.rpartition("/")[2]: value for name, value in {**losses, **statistics, **levels}.items()}
+            )
+
+        weigh()
+        self._runner.iteration_callbacks.append(after_update)
+        self._batch.reset(self._seed)
+        self._runner.learn(math.ceil((self._job.steps_until - self._job.steps_done) / each))
+
+    def save(self, folder: Path) -> Path:
+        path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
+        (folder / "config.yaml").write_text(dump_yaml(self._config))
+        self._runner.save(str(path), {"steps": self._steps, "levels": self._batch.curriculum.levels})
+        return path
+
+
+def _recordings(job: Job) -> Any:
+    import pickle
+
+    from srb.tasks.motion import Motion
+
+    return [
+        (Motion(*(one[name] for name in Motion._fields)), 0.02)
+        for one in pickle.load(open("/tmp/notes/motions.pkl", "rb"))
+    ]
+
+
+def _config(agent: AmpSettings) -> Config:
+    given = agent.model_dump(mode="json")
+    body = {key: given[key] for key in Amp.FIXED if key != "init_std"} | {"class_name": IMAGINING}
+    noise = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_type": "log"}
+    return {
+        "actor": {"class_name": "MLPModel", "network_cfg": body, "distribution_cfg": noise},
+        "critic": {"class_name": "MLPModel", "hidden_dims": given["hidden_dims"]},
+        "algorithm": {"class_name": "PPO", "use_clipped_value_loss": False} | arguments_for(PPO, given),
+        "obs_groups": {"actor": [FLAT], "critic": [PRIVILEGED]},
+        "num_steps_per_env": agent.num_steps_per_env,
+    }

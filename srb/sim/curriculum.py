@@ -1,0 +1,24 @@
+"""How hard a recovery is, along axes that each get harder once the robots cope with them."""
+
+from collections.abc import Mapping
+
+AXES = ("pose", "terrain", "friction", "disturbance", "actuators")
+_FIRST = {"pose": 0.6, "terrain": 0.4, "friction": 0.2, "disturbance": 0.2, "actuators": 0.2}
+_RISE, _TRIALS, _COPES_FROM = 0.2, 100, 0.5
+
+
+class Curriculum:
+    """A level is the share of its axis's whole range. Only episodes that were hard on an axis move it."""
+
+    def __init__(self) -> None:
+        self.levels = dict(_FIRST)
+        self._outcomes: dict[str, list[bool]] = {axis: [] for axis in AXES}
+
+    def record(self, hard: Mapping[str, bool], got_up: bool) -> None:
+        for axis in (axis for axis in AXES if hard[axis] and self.levels[axis] < 1):
+            outcomes = self._outcomes[axis]
+            outcomes.append(got_up)
+            if len(outcomes) == _TRIALS:
+                if sum(outcomes) >= _COPES_FROM * _TRIALS:
+                    self.levels[axis] = min(1.0, round(self.levels[axis] + _RISE, 3))
+                outcomes.clear()
