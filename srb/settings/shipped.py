@@ -10,12 +10,16 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 
+def named_yaml(kind: str) -> dict[str, Path]:
+    return {file.stem: file for root in (SHIPPED, Path.cwd()) for file in (root / f"{kind}s").glob("*.yaml")}
+
+
 def find_yaml(kind: str, name: str | Path) -> Path:
     """The file `name`, else the one so named in the project's `<kind>s/` folder, else the shipped one."""
     path = Path(name).expanduser()
     if path.is_file():
         return path
-    named = {file.stem: file for root in (SHIPPED, Path.cwd()) for file in (root / f"{kind}s").glob("*.yaml")}
+    named = named_yaml(kind)
     if str(name) not in named:
         raise UserError(
             f"No {kind} '{name}': it is not a file or a known name. {suggestion(path.stem, named)}"

@@ -1,27 +1,31 @@
-"""MuJoCo models of the legged robots: the vendor's links and inertias, with plain shapes and no meshes.
+"""MuJoCo models of the legged robots: the vendor's links and inertias, with collision shapes for meshes.
 
 Armature, damping, friction and the contact options are those of Unitree's own simulator, unitree_mujoco.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 import mujoco
 
-from srb.tasks.legged_bodies import Body, Box, Shape, legged_body
-from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.geometry.shapes import Box, Shape
+from srb.geometry.urdf import numbers
+from srb.tasks.legged_bodies import Body, legged_body
+from srb.tasks.legged_robots import legged_robot
+from srb.tasks.quadrupeds import load_quadruped
 
 IMU_SITE = "imu"
 FOOT_GROUP = 1
 _ARMATURE_KG_M2 = 0.01
 _FRICTION_N_M, _SMALL_MOTOR_FRICTION_N_M = 0.2, 0.1
 _SMALL_MOTOR_N_M = 5.0
+_TOKEN_MASS_KG = 1e-5
 
 
 @dataclass(frozen=True)
 class _Figures:
     joint_damping: float
-    imu_at: tuple[float, float, float]
+    imu_at: tuple[float, ...]
     foot_friction: tuple[float, float, float]
     """Sliding, spinning and rolling."""
     has_rubber_balls: bool
@@ -34,14 +38,18 @@ _FIGURES = {
 }
 
 
-def robot_spec(robot: str, *, self_collision: bool = True) -> mujoco.MjSpec:
+def robot_spec(robot: str, *, self_collision: bool = True, shapes: str | None = None) -> mujoco.MjSpec:
     """The robot alone, on a free joint, with one actuator a motor in the motors' order.
 
     An actuator gives `ctrl + biasprm[1] × angle + biasprm[2] × speed`, up to its motor's effort. So a PD law
     is integrated implicitly, which the high damping gains of light joints need.
+
+    `shapes` are as for `legged_body`.
     """
-    body, figures, motors = legged_body(robot), _FIGURES[robot], LEGGED_ROBOTS[robot]
+    body, motors = legged_body(robot, shapes), legged_robot(robot)
+    figures = _figures(motors.name)
     spec = mujoco.MjSpec.from_string(_without_shapes(body))
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     if figures.has_rubber_balls:
         spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100.0
@@ -52,6 +60,8 @@ def robot_spec(robot: str, *, self_collision: bool = True) -> mujoco.MjSpec:
         spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=IMU_SITE)
     for shape in body.shapes:
         _add_shape(spec, shape, figures).conaffinity = int(self_collision)
+    for one, other in body.ignored_pairs:
+        spec.add_exclude(bodyname1=one, bodyname2=other)
     for name, effort in zip(motors.joints, motors.efforts, strict=True):
         joint = spec.joint(name)
         joint.armature, joint.damping[0] = _ARMATURE_KG_M2, figures.joint_damping
@@ -71,10 +81,20 @@ def add_floor(spec: mujoco.MjSpec) -> None:
     spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0.0, 0.0, 1.0))
 
 
+def _figures(robot: str) -> _Figures:
+    if robot in _FIGURES:
+        return _FIGURES[robot]
+    one = load_quadruped(robot)
+    imu_at = tuple(one.urdf.mounts[one.profile.imu or one.urdf.base][1][:3])
+    return replace(_FIGURES["go2"], joint_damping=one.profile.joint_damping_n_m_s, imu_at=imu_at)
+
+
 def _without_shapes(body: Body) -> str:
-    urdf = ElementTree.parse(body.urdf).getroot()
+    urdf = ElementTree.parse(body.urdf.path).getroot()
     for link in urdf.findall("link"):
-        for part in (*link.findall("visual"), *link.findall("collision")):
+        # A link that is only a frame often has a token inertia, which no body could have.
+        is_token = numbers(link.find("inertial/mass"), "value", (0.0,))[0] < _TOKEN_MASS_KG
+        for part in [part for part in link if is_token or part.tag in ("visual", "collision")]:
             link.remove(part)
     return ElementTree.tostring(urdf, encoding="unicode")
 
@@ -82,7 +102,8 @@ def _without_shapes(body: Body) -> str:
 def _add_shape(spec: mujoco.MjSpec, shape: Shape, figures: _Figures) -> mujoco.MjsGeom:
     link, kinds = spec.body(shape.link), mujoco.mjtGeom
     if isinstance(shape, Box):
-        return link.add_geom(type=kinds.mjGEOM_BOX, pos=shape.centre, size=shape.half_sizes)
+        turn = (shape.orientation[3], *shape.orientation[:3])
+        return link.add_geom(type=kinds.mjGEOM_BOX, pos=shape.centre, quat=turn, size=shape.half_sizes)
     size = (shape.radius, 0.0, 0.0)
     if shape.start == shape.end:
         geom = link.add_geom(type=kinds.mjGEOM_SPHERE, pos=shape.start, size=size)

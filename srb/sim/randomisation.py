@@ -12,7 +12,7 @@ from srb.settings.files import dump_yaml, read_yaml, write_text
 from srb.settings.model import Settings, parse
 from srb.sim.randomisation_presets import PRESETS
 from srb.sim.randomisation_terms import CHANNELS, OTHERS, Kind, Span, Term, Value, overlaid
-from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.tasks.legged_robots import is_legged_robot, legged_robot
 
 __all__ = ["PRESETS", "TERMS", "Randomisation", "load_randomisation", "parts_of", "starting_from"]
 
@@ -157,14 +157,14 @@ TERMS: dict[str, Term] = {
 
 
 def terms_of(robot: str) -> list[str]:
-    kind = "legs" if robot in LEGGED_ROBOTS else "base" if robot in BASES else None
+    kind = "base" if robot in BASES else "legs" if is_legged_robot(robot) else None
     return [name for name, term in TERMS.items() if kind in term.kinds]
 
 
 def parts_of(name: str, robot: str) -> tuple[str, ...]:
     if (parts := TERMS[name].parts) != "motors":
         return parts
-    return LEGGED_ROBOTS[robot].joints if robot in LEGGED_ROBOTS else CHANNELS
+    return CHANNELS if robot in BASES or not is_legged_robot(robot) else legged_robot(robot).joints
 
 
 def load_randomisation(source: str | Path) -> Randomisation:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from srb.sim.randomisation import TERMS, terms_of
-from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.tasks.legged_robots import is_legged_robot
 
 # Nominal, lowest and highest.
 _Figures = dict[str, tuple[float, float, float]]
@@ -66,6 +66,7 @@ class Sweep:
 
 
 def sweepable(robot: str) -> list[Sweep]:
-    figures = _LEGS | _OF_ONE_ROBOT[robot] if robot in LEGGED_ROBOTS else _BASE if terms_of(robot) else {}
+    own = _OF_ONE_ROBOT.get(robot, _OF_ONE_ROBOT["go2"])
+    figures = _LEGS | own if is_legged_robot(robot) else _BASE if terms_of(robot) else {}
     terms = {key: TERMS[key.partition(".")[0]] for key in figures}
     return [Sweep(key, term.unit, *figures[key], term.meaning) for key, term in terms.items()]

@@ -1,71 +1,48 @@
 """The links and shapes of the legged robots, and where they are for given joint angles. Needs no MuJoCo.
 
-The links are those of the vendor's URDFs, which the example-robot-data package carries. The shapes are
-boxes and capsules fitted to the extents of its meshes.
+The links are those of the vendor's URDFs, which the example-robot-data package carries. The plain shapes are
+a few boxes and capsules with the extents of its meshes. The fitted ones are those of `srb robot shapes`.
 """
 
-import math
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
-from xml.etree import ElementTree
 
-from srb.contract.geometry import IDENTITY, Pose, compose, from_roll_pitch_yaw
+from srb.contract.geometry import IDENTITY, Pose, compose
+from srb.geometry.packages import EXAMPLES, locate
+from srb.geometry.shapes import Box, Capsule, Shape, Shapes, extremes, read_shapes, write_shapes
+from srb.geometry.urdf import Link, Urdf, read_urdf
 from srb.settings.errors import UserError, unknown
+from srb.settings.files import sha256_of
+from srb.settings.shipped import SHIPPED
+from srb.tasks.legged_robots import LEGGED_ROBOTS, legged_robot
+from srb.tasks.quadrupeds import LEGS, load_quadruped, shapes_beside
 
-Point = tuple[float, ...]
-_PACKAGE, _FOLDER = "example-robot-data", "cmeel.prefix/share/example-robot-data/robots"
+__all__ = ["Body", "Box", "Capsule", "Shape", "Sources", "legged_body", "sources_of"]
 
-
-@dataclass(frozen=True)
-class Box:
-    link: str
-    centre: Point
-    half_sizes: Point
-
-
-@dataclass(frozen=True)
-class Capsule:
-    """A sphere, where its ends are the same."""
-
-    link: str
-    start: Point
-    end: Point
-    radius: float
-    is_foot: bool = False
-
-
-Shape = Box | Capsule
-
-
-@dataclass(frozen=True)
-class Link:
-    name: str
-    parent: str
-    joint: str
-    origin: Pose
-    """In the parent's frame, with the joint at zero."""
-    axis: Point
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Body:
-    urdf: Path
-    base: str
-    links: tuple[Link, ...]
-    """All that a motor moves, each after its parent."""
+    urdf: Urdf
     shapes: tuple[Shape, ...]
+    ignored_pairs: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def base(self) -> str:
+        return self.urdf.base
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """All that a motor moves, each after its parent."""
+        return self.urdf.links
 
     def poses(self, base: Pose, angles: Mapping[str, float]) -> dict[str, Pose]:
         """Of the base and of each link, in the frame that `base` is in. `angles` are by joint name."""
-        poses = {self.base: base}
-        for link in self.links:
-            half = angles[link.joint] / 2
-            turn = (0.0, 0.0, 0.0, *(math.sin(half) * part for part in link.axis), math.cos(half))
-            poses[link.name] = compose(compose(poses[link.parent], link.origin), turn)
-        return poses
+        return self.urdf.poses(base, angles)
 
     def clearance(self, base: Pose, angles: Mapping[str, float]) -> float:
         """The height of the robot's lowest point."""
@@ -73,15 +50,18 @@ class Body:
         return min(
             compose(poses[shape.link], (*point, *IDENTITY[3:]))[2] - radius
             for shape in self.shapes
-            for point, radius in _extremes(shape)
+            for point, radius in extremes(shape)
         )
 
 
-def _extremes(shape: Shape) -> list[tuple[Point, float]]:
-    if isinstance(shape, Capsule):
-        return [(shape.start, shape.radius), (shape.end, shape.radius)]
-    (x, y, z), (dx, dy, dz) = shape.centre, shape.half_sizes
-    return [((x + a, y + b, z + c), 0.0) for a in (-dx, dx) for b in (-dy, dy) for c in (-dz, dz)]
+@dataclass(frozen=True)
+class Sources:
+    """What a robot's shapes are fitted from, and where they are kept."""
+
+    urdf: Urdf
+    packages: tuple[Path, ...]
+    feet: tuple[str, ...]
+    fitted: Path | None
 
 
 def _go2_shapes() -> Iterator[Shape]:
@@ -113,44 +93,70 @@ def _g1_shapes() -> Iterator[Shape]:
         yield Capsule(f"{side}_wrist_yaw_link", (0.025, 0.0, 0.0), (0.145, -0.01 * left, 0.005), 0.028)
 
 
-_BODIES = {
-    "go2": ("go2_description/urdf/go2.urdf", "base", _go2_shapes),
-    "g1": ("g1_description/urdf/g1_29dof_rev_1_0.urdf", "pelvis", _g1_shapes),
-}
+_PLAIN = {"go2": _go2_shapes, "g1": _g1_shapes}
+_URDFS = {"go2": "go2_description/urdf/go2.urdf", "g1": "g1_description/urdf/g1_29dof_rev_1_0.urdf"}
+
+
+def sources_of(robot: str) -> Sources:
+    if robot not in LEGGED_ROBOTS:
+        one = load_quadruped(legged_robot(robot).name)
+        return Sources(one.urdf, one.packages, one.feet, shapes_beside(one.path))
+    try:
+        urdf = read_urdf(locate(f"package://{EXAMPLES}/robots/{_URDFS[robot]}", SHIPPED))
+    except ValueError:
+        raise UserError(
+            f"The model of the {robot} needs {EXAMPLES}, which the 'sim' extra installs: "
+            f"run `pip install {EXAMPLES}`."
+        ) from None
+    if not LEGGED_ROBOTS[robot].lying_pose:
+        return Sources(urdf, (), (), None)
+    feet = tuple(f"{leg}_foot" for leg in LEGS)
+    return Sources(urdf, (), feet, shapes_beside(SHIPPED / "quadrupeds" / f"{robot}.yaml"))
+
+
+def legged_body(robot: str, shapes: str | None = None) -> Body:
+    """`shapes` is `plain` or `fitted`: by default plain, where the robot has such.
+
+    A UserError where the package with the URDFs is not installed.
+    """
+    if shapes not in (None, "plain", "fitted"):
+        raise unknown("kind of shapes", shapes, ("plain", "fitted"))
+    return _body(legged_robot(robot).name, shapes or ("plain" if robot in _PLAIN else "fitted"))
 
 
 @cache
-def legged_body(robot: str) -> Body:
-    """A UserError where the package with the URDFs is not installed."""
-    if robot not in _BODIES:
-        raise unknown("model of the robot", robot, _BODIES)
-    name, base, shapes = _BODIES[robot]
-    try:
-        urdf = Path(str(distribution(_PACKAGE).locate_file(f"{_FOLDER}/{name}")))
-    except PackageNotFoundError:
+def _body(robot: str, kind: str) -> Body:
+    sources = sources_of(robot)
+    if kind == "plain" and robot in _PLAIN:
+        return Body(sources.urdf, tuple(_PLAIN[robot]()))
+    if kind == "plain" or not sources.fitted:
         raise UserError(
-            f"The model of the {robot} needs {_PACKAGE}, which the 'sim' extra installs: "
-            f"run `pip install {_PACKAGE}`."
-        ) from None
-    joints = ElementTree.parse(urdf).findall("joint[@type='revolute']")
-    return Body(urdf, base, tuple(_descendants(base, [_link(joint) for joint in joints])), tuple(shapes()))
+            f"The {robot} has no {kind} shapes. Use the {'fitted' if sources.fitted else 'plain'} ones."
+        )
+    if not sources.fitted.exists():
+        _fit(sources, sources.fitted)
+    fitted = read_shapes(sources.fitted)
+    _check(fitted, sources, f"Fit them again: `srb robot shapes {robot} --out {sources.fitted}`.")
+    return Body(sources.urdf, fitted.shapes, fitted.ignored_pairs)
 
 
-def _link(joint: ElementTree.Element) -> Link:
-    def text(tag: str, key: str) -> str:
-        return joint.findall(tag)[0].attrib[key]
+def _fit(sources: Sources, path: Path) -> None:
+    from srb.geometry.fitting import fit_shapes, load_solids
 
-    def numbers(tag: str, key: str) -> Point:
-        return tuple(map(float, text(tag, key).split()))
-
-    origin = (*numbers("origin", "xyz"), *from_roll_pitch_yaw(*numbers("origin", "rpy"))[3:])
-    return Link(
-        text("child", "link"), text("parent", "link"), joint.attrib["name"], origin, numbers("axis", "xyz")
-    )
+    log.info("Fitting collision shapes to the meshes of %s, once. They go to %s.", sources.urdf.path, path)
+    solids = load_solids(sources.urdf, sources.packages)
+    write_shapes(path, fit_shapes(sources.urdf, solids, feet=sources.feet), sources.urdf.path.name)
 
 
-def _descendants(parent: str, links: list[Link]) -> Iterator[Link]:
-    for link in links:
-        if link.parent == parent:
-            yield link
-            yield from _descendants(link.name, links)
+def _check(fitted: Shapes, sources: Sources, way_out: str) -> None:
+    urdf = sources.urdf
+    named = {shape.link for shape in fitted.shapes}.union(*fitted.ignored_pairs)
+    if strangers := sorted(named - {*urdf.bodies}):
+        raise UserError(
+            f"{sources.fitted} names '{strangers[0]}', which no joint of the robot moves. {way_out}"
+        )
+    soles = [shape.link for shape in fitted.shapes if isinstance(shape, Capsule) and shape.is_foot]
+    if sorted(soles) != sorted(urdf.mounts[foot][0] for foot in sources.feet):
+        raise UserError(f"{sources.fitted} must have one sphere with `foot: true` for each leg. {way_out}")
+    if fitted.urdf_sha256 not in ("", sha256_of(urdf.path)):
+        log.warning("Warning: %s has changed since %s was fitted. %s", urdf.path, sources.fitted, way_out)

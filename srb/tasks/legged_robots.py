@@ -1,8 +1,10 @@
 """The legged robots, by their maker's figures. Every tuple is in the order of the motors, in SI units."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from srb.settings.errors import unknown
+from srb.settings.errors import UserError, suggestion
+from srb.settings.shipped import named_yaml
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,64 @@ def _g1() -> LeggedRobot:
 
 G1 = _g1()
 LEGGED_ROBOTS = {robot.name: robot for robot in (GO2, G1)}
+"""Those that have a driver and a twin. A quadruped with a profile is only simulated."""
+_PROFILES = "quadruped"
 
 
 def legged_robot(name: str) -> LeggedRobot:
-    if name not in LEGGED_ROBOTS:
-        raise unknown("legged robot", name, LEGGED_ROBOTS)
-    return LEGGED_ROBOTS[name]
+    """By its name, or the path of its profile."""
+    if name in LEGGED_ROBOTS:
+        return LEGGED_ROBOTS[name]
+    if not (found := _profile_name(name)):
+        known = suggestion(name, [*LEGGED_ROBOTS, *named_yaml(_PROFILES)])
+        raise UserError(f"No legged robot '{name}'. {known} Or give the path of a quadruped's profile.")
+    if found in LEGGED_ROBOTS:
+        raise UserError(f"{name} has the name of the built-in {found}. Give the file another.")
+    return _from_profile(found)
+
+
+def is_legged_robot(name: str) -> bool:
+    return name in LEGGED_ROBOTS or _profile_name(name) is not None
+
+
+def driven_robot(name: str) -> LeggedRobot:
+    """One that speaks Unitree's low-level messages, as the adapter and the twin need."""
+    if name not in LEGGED_ROBOTS and (is_legged_robot(name) or name.endswith((".yaml", ".yml"))):
+        raise UserError(
+            f"The robot {name} has only a profile, which is for simulation, as by `srb agent train`. "
+            f"The unitree adapter and the twin speak the messages of the {' and the '.join(LEGGED_ROBOTS)}."
+        )
+    return legged_robot(name)
+
+
+def _profile_name(name: str) -> str | None:
+    """The name by which the profile is found again: a short one where it has one, else its whole path."""
+    named = named_yaml(_PROFILES)
+    if name in named:
+        return name
+    path = Path(name).expanduser().resolve()
+    if not path.is_file():
+        return None
+    return path.stem if path.stem in named and named[path.stem].resolve() == path else str(path)
+
+
+def _from_profile(name: str) -> LeggedRobot:
+    from srb.tasks.quadrupeds import load_quadruped  # Late: driving a robot does without it.
+
+    one = load_quadruped(name)
+    joints, in_urdf = tuple(link.joint for link in one.motors), tuple(link.joint for link in one.urdf.links)
+
+    def limits(key: str) -> tuple[float, ...]:
+        return tuple(link.limits.get(key, 0.0) for link in one.motors)
+
+    return LeggedRobot(
+        *(name, joints, limits("lower"), limits("upper"), limits("effort"), limits("velocity")),
+        standing_pose=one.profile.standing_pose,
+        stand_stiffness=one.profile.stand_stiffness,
+        stand_damping=one.profile.stand_damping,
+        isaac_joints=tuple(sorted(in_urdf, key=lambda joint: joints.index(joint) % len(_LEG_PARTS))),
+        model_joints=in_urdf,
+        lying_pose=one.profile.lying_pose,
+        damping=one.profile.damping,
+        needs_gantry=False,
+    )

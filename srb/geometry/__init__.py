@@ -1,0 +1,1 @@
+"""Collision shapes for a robot's links, fitted to their meshes."""
