@@ -110,8 +110,8 @@ TRANSITIONS = {
 
 
 def test_every_mode_with_every_wish():
-    letters = dict(zip("PRSWLD", Mode, strict=True))
-    for mode, wish, arrived in product(Mode, Wish, (False, True)):
+    letters = dict(zip("PRSWLD", TRANSITIONS, strict=True))
+    for mode, wish, arrived in product(TRANSITIONS, Wish, (False, True)):
         assert next_mode(mode, wish, arrived) is letters[TRANSITIONS[mode][arrived][wish]]
 
 

@@ -15,6 +15,10 @@ def figures(values: dict[str, float]) -> str:
 
 def describe_run(result: Result) -> str:
     lines = [f"Metrics: {figures(result['metrics'])}"]
+    if falls := result.get("falls"):
+        lines.append(
+            f"Falls:   {len(falls)}, recovered {sum(fall['up_after_s'] is not None for fall in falls)}"
+        )
     if "timing" in result:
         lines.append(f"Timing:  {figures(result['timing'])}")
     return "\n".join([*lines, f"Run:     {result['run_dir']}"])

@@ -18,6 +18,7 @@ from srb.settings.errors import Exit, Verdict
 log = logging.getLogger("srb")
 
 LIST_OPTIONS = ("--hardware", "--hw", "--teleop_device", "--teleop-device")
+BARE_MEANS = {"--resume": "latest", "--recover": "recovery"}
 
 app = options.group("Take a policy from simulation to a ROS 2 robot.")
 app.add_typer(real_agent.app, name="real_agent")
@@ -58,11 +59,11 @@ def spread_lists(words: Sequence[str]) -> list[str]:
     return spread
 
 
-def fill_resume(words: Sequence[str]) -> list[str]:
-    """A bare `--resume` means the latest run. Typer has no option whose value can be left out."""
+def fill_bare(words: Sequence[str]) -> list[str]:
+    """Typer has no option whose value can be left out."""
     return [
-        "--resume=latest"
-        if word == "--resume" and (after.startswith("-") or ("=" in after and not os.path.exists(after)))
+        f"{word}={BARE_MEANS[word]}"
+        if word in BARE_MEANS and (after.startswith("-") or ("=" in after and not os.path.exists(after)))
         else word
         for word, after in pairwise([*words, "-"])
     ]
@@ -78,7 +79,7 @@ def main() -> None:
     log.propagate = False
     words = sys.argv[1:]
     try:
-        app(spread_lists(fill_resume(words)), prog_name="srb")
+        app(spread_lists(fill_bare(words)), prog_name="srb")
     except Finished as finished:
         sys.exit(finished.code)
     except SystemExit as usage:

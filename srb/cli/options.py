@@ -63,6 +63,12 @@ Start = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="Seeds the weights and the exploration.")]
 TrainingTime = Annotated[float | None, Option(metavar="SECONDS", help="End after this long, by the clock.")]
+Recover = Annotated[
+    str | None,
+    Option(
+        metavar="[MODEL]", help="Have a Go2 that falls get up and walk on; by default with the shipped model."
+    ),
+]
 Shadow = Annotated[bool, Option("--shadow", help="Show what would be sent, and send nothing.")]
 TeleopDevice = Annotated[
     list[str] | None,

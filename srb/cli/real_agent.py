@@ -33,6 +33,7 @@ def drive(
     episodes: o.Episodes = None,
     duration: o.Duration = None,
     speed_scale: o.SpeedScale = 1.0,
+    recover: o.Recover = None,
     shadow: o.Shadow = False,
     sync: o.Sync = False,
     transport: o.Transport = "auto",
@@ -45,7 +46,7 @@ def drive(
 
     gen.generate_if_missing(env, overrides or (), hardware or (), json)
     robot = RobotOptions(overrides or (), hardware or (), profile, transport, sync, speed_scale, yes)
-    run = RunOptions(episodes, duration, shadow, logdir)
+    run = RunOptions(episodes, duration, shadow, logdir, recover)
     report(lambda: drive(str(context.info_name), env, robot, run, model, algo), describe_run, json)
 
 

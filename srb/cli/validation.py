@@ -40,6 +40,7 @@ def validate(
     hardware: o.Hardware = None,
     profile: o.Profile = None,
     speed_scale: o.SpeedScale = 1.0,
+    recover: o.Recover = None,
     sync: o.Sync = False,
     transport: o.Transport = "auto",
     wandb: Annotated[bool, Option("--wandb", help="Upload the result to Weights & Biases.")] = False,
@@ -53,7 +54,7 @@ def validate(
     from srb.workflows.options import RobotOptions
     from srb.workflows.plan import SpecChoice
 
-    choice = SpecChoice(spec, checkpoint, episodes, storage_root)
+    choice = SpecChoice(spec, checkpoint, episodes, storage_root, recover)
     robot = RobotOptions(
         overrides or (), hardware or (), profile, transport, sync, speed_scale, yes, o.typed(context)
     )

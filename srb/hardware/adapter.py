@@ -129,6 +129,10 @@ class Adapter:
     def drive(self, term: ActionTerm) -> Output | None:
         return None
 
+    def drive_recovery(self, contract: Contract) -> Output | None:
+        """Before `connect`: the way for a second policy, which gets the robot up after a fall."""
+        return None
+
     def connect(self, bus: Bus, signals: Signals) -> None:
         pass
 

@@ -56,6 +56,13 @@ class Relay(Protocol):
     def rest(self) -> None:
         """Hold still until the next `send`."""
 
+    @property
+    def may_be_handled(self) -> bool:
+        """After `rest`, whether the scene may be set."""
+
+    def await_ready(self, now_s: float) -> None:
+        """Again and again while the loop waits to start, on the robot's clock. It may raise a `Fault`."""
+
     def finish(self) -> float:
         """Bring the robot to where a stop does it no harm, then stop. Returns the most seconds that takes."""
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter, methodcaller
+from typing import Any
 
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import Pose
@@ -164,6 +165,11 @@ class Rig:
             if adapter.joints:
                 return adapter.joints
         return ()
+
+    def scene(self) -> dict[str, Any]:
+        """For the replay."""
+        poses, joints = self.poses(), self.joints()
+        return {"poses": poses, "joints": joints} if joints else {"poses": poses}
 
     def clock_lag(self) -> float:
         """Our monotonic clock minus the robot's clock, which its stamped inputs show."""

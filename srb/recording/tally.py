@@ -36,6 +36,8 @@ class Tally:
     """`resumed` marks those after which the run went on."""
     rests: list[Record] = field(default_factory=list)
     """The first holds and pauses."""
+    falls: list[Record] = field(default_factory=list)
+    """Those that a supervisor saw. `up_after_s` is None where the robot stayed down."""
     resumptions: list[Record] = field(default_factory=list)
     not_hardware: list[str] = field(default_factory=list)
     finished: bool = False
@@ -158,6 +160,12 @@ def _note_event(tally: Tally, record: Record) -> None:
             tally.faults.append(placed("reason", "message"))
             for attempt in tally.attempts[-1:]:
                 attempt.length_s = max(attempt.length_s, record["t"])
+        case "fall":
+            tally.falls.append(placed("cause") | {"attempts": 0, "up_after_s": None})
+        case "recovery_attempt":
+            tally.falls[-1]["attempts"] += 1
+        case "recovered":
+            tally.falls[-1]["up_after_s"] = record["since_fall_s"]
         case "holding" | "paused":
             tally.holds += record["event"] == "holding"
             if len(tally.rests) < _MOST_RESTS:

@@ -11,7 +11,7 @@ from srb.contract.geometry import IDENTITY
 from srb.contract.inputs import Array
 from srb.recording.run_log import Record
 from srb.settings.errors import UserError
-from srb.tasks.legged import COMMAND, JOINT_TARGETS, legged_facts
+from srb.tasks.legged import COMMAND, JOINT_TARGETS, legged_facts, starts_fallen
 from srb.tasks.legged_bodies import Body, legged_body
 from srb.tasks.legged_command import command_reader
 from srb.tasks.legged_robots import legged_robot
@@ -27,6 +27,7 @@ _LEGS = {"FR": "Front right", "FL": "Front left", "RR": "Rear right", "RL": "Rea
 class Walker:
     def __init__(self, contract: Contract, robot: str) -> None:
         self.robot, self.joints = robot, legged_robot(robot).joints
+        self.starts_fallen = starts_fallen(contract)
         self.command_in = command_reader(contract) if COMMAND in contract.observation_slices else None
         targets = next(term for term in contract.actions if term.name == JOINT_TARGETS)
         first = contract.action_slices[JOINT_TARGETS].start

@@ -133,7 +133,9 @@ def _list_run(root: Path, folder: Path, summary: Summary, when: str, history: Ru
         "session_dir": str(folder),
         "metrics": summary["metrics"] | interval_metrics(summary["intervals"]),
         "exit_code": (summary["earlier_verdict"] or summary)["exit_code"],
-        **{key: value for key, value in identity.items() if key != "contract_digest"},
+        **{
+            key: value for key, value in identity.items() if key not in ("contract_digest", "recovery_digest")
+        },
     }
     if summary["hardware_evidence"] and summary["complete"]:
         history.enter(row)
@@ -149,6 +151,7 @@ def _render(template: str, summary: Summary, **more: Any) -> str:
         "text": wording.as_markdown,
         "moment": wording.moment,
         "count": wording.count,
+        "fall": wording.fall_in_words,
         "yaml": dump_yaml,
     }
     columns = list(dict.fromkeys(name for episode in summary["episodes"] for name in episode["ep_metrics"]))

@@ -11,7 +11,7 @@ from srb.reports.charts import Axis, Chart
 from srb.reports.path_chart import path_chart
 from srb.reports.sketch import Sketch
 from srb.reports.walker_charts import walker_charts
-from srb.reports.wording import figure, span
+from srb.reports.wording import fall_in_words, figure, span
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.summary import Summary
 
@@ -98,6 +98,8 @@ def _timeline(tally: Tally, outcomes: Mapping[int, str]) -> Chart:
         chart.upright(attempt.start_s, "gap", (0.0, 0.45))
     for rest in tally.rests:
         chart.dot(rest["at_s"], 0.75, "rest", f"{rest['event'].capitalize()}: {rest['cause']}")
+    for fall in tally.falls:
+        chart.dot(fall["at_s"], 0.75, "failure", f"Fall: {fall_in_words(fall)}")
     for resumption in tally.resumptions:
         chart.upright(resumption["at_s"], "bound")
     for fault in tally.faults:

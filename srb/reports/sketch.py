@@ -45,16 +45,26 @@ class Walk:
     """Every step of the `ENDING_S` before it fell, or else before the episode ended."""
     fell: bool = False
     stopped: bool = False
+    starts_fallen: bool = False
+    recovery: list[Record] = field(default_factory=list)
+    """The supervisor's steps after the first fall."""
+    is_up_again: bool = False
 
     @property
     def went_wrong(self) -> bool:
         return self.fell or self.stopped
 
+    def note(self, event: Record) -> None:
+        self.fell |= event["event"] == "fall"
+        self.is_up_again |= event["event"] == "recovered"
+        if event["event"] == "recovery_step" and not self.is_up_again:
+            self.recovery.append({key: event[key] for key in ("since_fall_s", "poses", "joints")})
+
     def add(self, track: Track, steps_in_all: int) -> None:
         self.parts.append(thinned(track, steps_in_all))
-        if not self.fell:
+        if not (self.fell and self.ending):
             fallen = np.flatnonzero(tilts_degrees(track.columns["robot"]) >= FALLEN_DEGREES)
-            self.fell = bool(len(fallen))
+            self.fell = bool(len(fallen)) and not self.starts_fallen
             last = Track.joined(
                 [*filter(None, [self.ending]), track[: fallen[0] + 1] if self.fell else track]
             )
@@ -90,6 +100,8 @@ class Sketch:
                     self.walks[item["ep"]].stopped = True
                 elif item["event"] == "episode_end":
                     self._drop_if_spare(item["ep"])
+                elif item.get("ep") in self.walks and under_way:
+                    self.walks[item["ep"]].note(item)
                 under_way = item["event"] == "episode_start" or (under_way and item["event"] != "episode_end")
             elif attempt:
                 self._add(item, attempt)
@@ -107,7 +119,9 @@ class Sketch:
         if track.has_poses and attempt.ep < MOST_PATHS:
             self.paths.setdefault(attempt.ep, []).append(thinned(track, attempt.steps))
         if self.walker and track.is_walker:
-            self.walks.setdefault(attempt.ep, Walk()).add(track, attempt.steps)
+            self.walks.setdefault(attempt.ep, Walk(starts_fallen=self.walker.starts_fallen)).add(
+                track, attempt.steps
+            )
 
     def _drop_if_spare(self, ep: int) -> None:
         walk = self.walks.get(ep)

@@ -27,6 +27,7 @@ def walker_charts(
         return None
     closest = next((ep for ep, walk in sketch.walks.items() if walk.went_wrong), min(sketch.walks))
     return {
+        "starts_fallen": walker.starts_fallen,
         "has_body": walker.body is not None,
         "episodes": [
             {
@@ -49,12 +50,20 @@ def _episode(walker: Walker, walk: Walk, ghost: Track | None) -> dict[str, Any]:
     ghost = aligned(ghost[ghost.t <= real.t[-1] + 1e-6], real) if ghost and ghost.is_walker else None
     sides = {**({"sim": thinned(ghost, len(ghost.t))} if ghost else {}), "real": real}
     charts = [path_chart("Path", real, ghost)] if real.has_path else []
-    charts += [*_speeds(sides), _tilt(sides)]
+    charts += [*(() if walker.starts_fallen else _speeds(sides)), _tilt("Tilt (°)", sides)]
+    if walk.recovery:
+        charts.append(_tilt("Tilt after the fall (°)", {"real": _recovery(walk)}))
     return {"strips": _strips(walker, walk, real, ghost) if walker.body else [], "charts": charts}
 
 
+def _recovery(walk: Walk) -> Track:
+    rows = [(step["since_fall_s"], step["poses"]["robot"], step["joints"]) for step in walk.recovery]
+    t, poses, joints = (np.array(column, float) for column in zip(*rows, strict=True))
+    return Track(t, {"robot": poses, "joints": joints})
+
+
 def _strips(walker: Walker, walk: Walk, real: Track, ghost: Track | None) -> list[dict[str, Any]]:
-    shown = [("From the side", real, SIDE)]
+    shown = [("From the side", real, SIDE), *[("From behind", real, BEHIND)] * walker.starts_fallen]
     if walk.went_wrong and walk.ending:
         last = walk.ending[walk.ending.t >= walk.ending.t[-1] - _LAST_MOMENTS_S - 1e-6]
         if real.t[-1] < 2 * _LAST_MOMENTS_S:
@@ -65,6 +74,9 @@ def _strips(walker: Walker, walk: Walk, real: Track, ghost: Track | None) -> lis
         {"title": title, "moments": list(_moments(walker, track, ghost, view))}
         for title, track, view in shown
     ]
+    if walk.recovery:
+        moments = list(_moments(walker, _recovery(walk), None, BEHIND))
+        strips.append({"title": "The recovery, from behind, in seconds after the fall", "moments": moments})
     figures = [one for strip in strips for moment in strip["moments"] for one in moment["figures"].values()]
     reach = math.ceil(max(one.reach for one in figures)) + _MARGIN_CM
     height = math.ceil(max(one.height for one in figures)) + _MARGIN_CM
@@ -105,10 +117,10 @@ def _speeds(sides: Mapping[str, Track]) -> Iterator[Chart]:
             yield _over_time(title, lines, 0.0)
 
 
-def _tilt(sides: Mapping[str, Track]) -> Chart:
+def _tilt(title: str, sides: Mapping[str, Track]) -> Chart:
     lines = {role: (track.t, tilts_degrees(track.columns["robot"])) for role, track in sides.items()}
     is_near = max(values.max() for _, values in lines.values()) > FALLEN_DEGREES / 3
-    chart = _over_time("Tilt (°)", lines, 0.0, FALLEN_DEGREES * is_near)
+    chart = _over_time(title, lines, 0.0, FALLEN_DEGREES * is_near)
     if is_near:
         chart.level(FALLEN_DEGREES, "bound")
     return chart

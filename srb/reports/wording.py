@@ -54,6 +54,12 @@ def caveats(summary: Summary) -> list[str]:
     for resumption in summary["resumptions"]:
         again = ", and the episode that was cut off was run again" * resumption["repeated_an_episode"]
         found.append(f"The run was resumed after {count(resumption['after_episodes'], 'episode')}{again}.")
+    if falls := summary["falls"]:
+        recovered = sum(fall["up_after_s"] is not None for fall in falls)
+        found.append(
+            f"The robot had {count(len(falls), 'fall')} and recovered from {recovered}; "
+            "an episode with a fall is a failure."
+        )
     if summary["speed_scale"] < 1:
         found.append(f"Speeds were scaled to {summary['speed_scale']:.0%}.")
     if speed_was_unmeasured(summary):
@@ -64,6 +70,12 @@ def caveats(summary: Summary) -> list[str]:
     if summary["timing"].get("simulated_time"):
         found.append("Time was simulated, so this run is no evidence of timing.")
     return [*found, *_too_few(summary)]
+
+
+def fall_in_words(fall: Summary) -> str:
+    attempts, up_after_s = count(fall["attempts"], "attempt"), fall["up_after_s"]
+    end = "It stayed down" if up_after_s is None else f"It stood again {up_after_s:.1f} s later"
+    return f"{fall['cause'].capitalize()}. {end}, after {attempts}."
 
 
 def speed_was_unmeasured(summary: Summary) -> bool:

@@ -50,6 +50,8 @@ class Cycle:
         """How often the robot has been brought to rest."""
         self.handovers = 0
         """How often, within an episode, the policy has got its robot back from a relay's own control."""
+        self.has_fallen = False
+        """In this episode, which is then a failure, though the supervisor got the robot up."""
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
@@ -75,8 +77,8 @@ class Cycle:
         setup = self.robot.setup
         self.scorer = scorer_of(setup.task, setup.contract)(setup.contract, self.arrays)
         self.episode += 1
-        self.steps, self.time_s, self._open = 0, 0.0, True
-        self._event("episode_start", obs=self.observation, **self._scene())
+        self.steps, self.time_s, self._open, self.has_fallen = 0, 0.0, True, False
+        self._event("episode_start", obs=self.observation, **self._rig.scene())
 
     def step(self, action: list[float]) -> None:
         """Act for one period, and leave the result in `observation` and `time_s`.
@@ -110,7 +112,7 @@ class Cycle:
             rig.last_action, rig.last_raw_action = clipped, action
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), self._scene()
+            self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), rig.scene()
             self._unscored = (action, clipped, wanted, sent, sent_at, True)
         except BaseException as error:
             self.fail(error)
@@ -223,6 +225,7 @@ class Cycle:
         if self.activity != "stopped":
             self.activity = "stopped"
             self.score()
+            self._note_fall()
             self._event("fault", reason=fault.reason, message=str(fault), t=self.time_s)
             self._close_episode(fault.reason, scored=False)
 
@@ -230,11 +233,12 @@ class Cycle:
         if not self._open:
             return {}
         self.score()
+        self._note_fall()
         self._open = False
         self._rig.end_episode()
         metrics = self.scorer.metrics() if scored else {}
         result = {
-            "success": (scored and self.scorer.succeeded()) if judged else None,
+            "success": False if self.has_fallen else (scored and self.scorer.succeeded()) if judged else None,
             "term_reason": reason,
             "ep_metrics": metrics and metrics | {WALL_SECONDS: self.elapsed_s()},
         }
@@ -282,6 +286,9 @@ class Cycle:
             self._hold()
             self.robot.check()
             self.robot.check_health(now)
+            if self._get_up_if_fallen():
+                since = time.monotonic()
+                continue
             if self._unscored and rig.signals.terminated and not stale:
                 return  # This step is the episode's last, so nothing is left to resume.
             if stale and not paused:
@@ -295,11 +302,12 @@ class Cycle:
                 self._event(activity, cause=cause, t=self.time_s)
                 log.warning("%s: %s", activity.capitalize(), cause)
             if paused:
+                self._await_the_relay(now)
                 time.sleep(_SLICE_S)
                 pacer.start(pacer.tick)
             else:
                 pacer.wait()
-        if self.activity in ("holding", "paused"):
+        if self.activity in ("holding", "paused", "recovering"):
             self._start_from_rest()
             if rig.relay:
                 rig.forget()
@@ -316,7 +324,9 @@ class Cycle:
             rig.poll(now)
             waiting = [freshness for freshness in rig.inputs if freshness.sampled_at < since]
             if rig.signals.paused or rig.signals.waiting:
-                self.activity, since = "paused", now
+                self._await_the_relay(now)
+                self._get_up_if_fallen()  # From a fall in the last moment of the episode before.
+                self.activity, since = "paused", time.monotonic()
             elif not waiting:
                 break
             elif now - since > waiting[0].fault_age_s:
@@ -328,6 +338,10 @@ class Cycle:
         self.robot.gate.check_bounds()
         self.activity = "running"
 
+    def _await_the_relay(self, now: float) -> None:
+        if (relay := self._rig.relay) and not self._rig.signals.paused:
+            relay.await_ready(self.robot.time.at(now))
+
     def _start_from_rest(self) -> None:
         """On fresh samples. A joint may have been moved while the robot rested."""
         self._rig.rest_where_it_is()
@@ -338,10 +352,25 @@ class Cycle:
         self.holds += 1
         self._shaper.reset(self._rig.rest())
 
-    def _scene(self) -> dict[str, Any]:
-        """For the replay."""
-        poses, joints = self._rig.poses(), self._rig.joints()
-        return {"poses": poses, "joints": joints} if joints else {"poses": poses}
+    def _get_up_if_fallen(self) -> bool:
+        """As in a pause, the episode's clock stands still meanwhile."""
+        self._note_fall()
+        if not ((supervisor := self.robot.supervisor) and supervisor.is_needed):
+            return False
+        self.activity = "recovering"
+        supervisor.get_up(self._of_a_fall)
+        self._pacer.start(self._pacer.tick)
+        return True
+
+    def _note_fall(self) -> None:
+        if self.robot.supervisor:
+            self.robot.supervisor.note_fall(self._of_a_fall)
+
+    def _of_a_fall(self, name: str, **fields: Any) -> None:
+        self.has_fallen = True
+        record = {"event": name, "ep": self.episode, "t": self.time_s, **fields}
+        if self._log:  # As a step, since these come as often.
+            self._log.step(record, time.monotonic())
 
     def _sync(self) -> None:
         if self._log:

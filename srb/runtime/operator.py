@@ -58,7 +58,11 @@ class Operator:
         if not self._judges:
             self._expect_go()
             return cycle.end(reason)
-        return cycle.end(reason, judged=False) | {"success": self._ask_verdict(cycle)}
+        result = cycle.end(reason, judged=False)
+        if cycle.has_fallen:
+            self._expect_go()
+            return result
+        return result | {"success": self._ask_verdict(cycle)}
 
     def take_over(self, cycle: Cycle, *, unjudged: bool) -> None:
         """Where a run that was cut short left off."""
@@ -80,6 +84,8 @@ class Operator:
         return self._verdict[0]
 
     def wait_for_scene(self, cycle: Cycle) -> None:
+        if (relay := cycle.robot.rig.relay) and not relay.may_be_handled:
+            cycle.rest_until(lambda: relay.may_be_handled)
         if self._awaited == "go":
             state = "The robot holds still" if cycle.robot.gate.armed else STILL_DRIVEN
             log.info("%s. Set the scene, stand clear, then press p or call %s.", state, GO_SERVICE)

@@ -7,13 +7,15 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from srb.hardware.adapter import Question
 from srb.hardware.registry import make_adapters
+from srb.hardware.relay import Relay
 from srb.hardware.rig import Rig
 from srb.hardware.simulated_time import CLOCK_TOPIC, PATIENCE_S, SimulatedTime
 from srb.hardware.watch import Watch
-from srb.runtime.setup import Setup
+from srb.runtime.setup import RecoveryPolicy, Setup
 from srb.safety.command_topics import CommandTopics
 from srb.safety.estop import listen_for_estop
 from srb.safety.guard import Guard, default_silence_s
@@ -24,6 +26,9 @@ from srb.safety.preflight import TWIN_TOPIC, Examination, Preflight, has_publish
 from srb.settings.errors import Fault, UserError
 from srb.transport.bus import Bus
 from srb.transport.seam import Topic
+
+if TYPE_CHECKING:
+    from srb.runtime.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +49,9 @@ class Robot:
         self.time = SimulatedTime(self.rig)
         self.gate = make_gate(setup.contract, self.rig, safety, setup.speed_scale)
         self.bus = Bus("real", setup.transport, setup.profile.network_interface)
-        self._silence_s = safety.guard_silence_s or default_silence_s(setup.contract.period_s)
-        if self._silence_s < 1.5 * setup.contract.period_s:
+        period_s = max(setup.contract.period_s, setup.recovery.contract.period_s if setup.recovery else 0.0)
+        self._silence_s = safety.guard_silence_s or default_silence_s(period_s)
+        if self._silence_s < 1.5 * period_s:
             raise UserError("safety.guard_silence_s would trip between steps. Give at least 1.5 periods.")
         unheard = safety.waived("no_subscriber", "wrong_type", "qos")
         self._must_be_heard = frozenset(stop.topic.name for stop in self.rig.stops) - unheard
@@ -54,6 +60,7 @@ class Robot:
         self._shared = self._lifeline.shared
         if self.rig.relay:
             self.rig.relay.attach(self._shared.relay_memory())
+        self.supervisor = self._supervisor(setup.recovery) if setup.recovery else None
         self._took_over, self._finish_by = False, math.inf
         self._latest_trip: Fault | None = None
         self._guard: Guard | None = None
@@ -67,6 +74,17 @@ class Robot:
         for adapter in adapters:
             self._cleanup.callback(adapter.close)
         self._owner = os.getpid()
+
+    def _supervisor(self, policy: RecoveryPolicy) -> "Supervisor":
+        from srb.runtime.supervisor import Supervisor
+
+        outputs = (adapter.drive_recovery(policy.contract) for adapter in self.rig.adapters)
+        if not ((output := next(filter(None, outputs), None)) and output.relay):
+            raise UserError(
+                "None of the adapters can get a fallen robot up. Use unitree, or leave out recovery."
+            )
+        output.relay.attach(self._shared.relay_memory())
+        return Supervisor(self, policy, output)
 
     def connect(self, *, guarded: bool) -> None:
         """Start reading. With `guarded`, start the guard too, so that it is ready by the time to arm."""
@@ -161,6 +179,12 @@ class Robot:
             shared.clock_lag = lag = self.rig.clock_lag()
             self.rig.write(sent, now - lag)
         return sent
+
+    def send_recovery(self, relay: Relay, admitted: Sequence[float]) -> None:
+        """As `send`, for a command that has passed the supervisor's own gate."""
+        self.check()
+        self._shared.loop_due = time.monotonic() + self._silence_s
+        relay.send(admitted)
 
     @property
     def fault(self) -> Fault | None:

@@ -91,6 +91,8 @@ def _examine(robot: Robot, arm: bool, link: Link | None) -> Preflight:
     if link:
         link.check()  # First, since it may wait, and the robot's checks must be fresh at arming.
     preflight = robot.examine(commands=arm)
+    if robot.setup.only_listens and robot.rig.relay and not arm:
+        preflight = preflight.for_listening()
     robot.refuse_unless_fit(preflight)
     return preflight
 
@@ -120,4 +122,7 @@ def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: boo
         "not_hardware": robot.not_hardware(),
         "versions": versions(),
     }
+    if policy := setup.recovery:
+        contract = policy.contract.model_dump(mode="json")
+        header["recovery"] = {"model": policy.path, "policy_sha256": policy.sha256, "contract": contract}
     return RunLog(recording.make_folder(), robot.trip, header | recording.header)

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from srb.runtime.cycle import Cycle
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault, UserError
+from srb.tasks.legged import starts_fallen
 
 REFRESH_S = 0.25
 STOP_KEYS = b" \x1b"
@@ -61,8 +62,13 @@ def confirm_arming(robot: Robot) -> None:
         steering = f"Its velocity command is at {scale:.0%}."
         if velocity:
             steering = f"It then walks at {[scale * part for part in velocity]}, whatever the sticks say."
+        start = "it goes to its starting pose"
+        if starts_fallen(robot.setup.contract):
+            start, steering = "it goes limp", "Once it lies still, it rolls over and gets up: stand clear."
+        elif robot.setup.recovery:
+            steering += "\nRECOVERY IS ON: after a fall it rolls over and gets up BY ITSELF, so stand clear."
         what = (
-            ". Its factory controller is released, and it goes to its starting pose.\n"
+            f". Its factory controller is released, and {start}.\n"
             f"{steering} Its joints are not slowed.\n"
             "Ctrl-C brings it to rest. Space, Esc, or L2+B on the remote gives damping, in which it sinks."
         )

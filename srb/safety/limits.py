@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from srb.contract import ActionTerm, Contract, Leaf
 from srb.hardware.adapter import Output
 from srb.hardware.profile import ChannelLimits, Geofence, SafetySettings
+from srb.hardware.relay import Relay
 from srb.hardware.rig import Rig
 from srb.hardware.watch import Watch
 from srb.safety.gate import Bound, Channel, Gate
@@ -33,9 +34,7 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
     gated = []
     outputs = {output.term.name: output for output in rig.outputs}
     for label, (term, index) in zip(contract.channel_units, channels, strict=True):
-        # `linear` limits every robot's, and `robot_1/linear` changes some of that for one.
-        shared, own = (safety.limits.get(name, ChannelLimits()) for name in (term.channels[index], label))
-        limits = shared.model_copy(update=own.model_dump(exclude_unset=True))
+        limits = _given(safety, term.channels[index], label)
         if relay := outputs[term.name].relay:
             gated.append(_relayed(label, relay.ranges[index], limits, contract.period_s))
             continue
@@ -44,6 +43,21 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
             speed = channel.max_step / contract.period_s / speed_scale
             bounds += _position(channel, outputs[term.name], index, limits.max_error or speed * FOLLOWING_S)
     return Gate(gated, [*bounds, *_fence(safety.geofence, rig)] if safety.geofence else bounds)
+
+
+def relayed_channels(contract: Contract, relay: Relay, safety: SafetySettings) -> list[Channel]:
+    """For a second policy that drives the same joints, which the profile's limits bind too."""
+    (term,) = contract.actions
+    return [
+        _relayed(label, span, _given(safety, name, label), contract.period_s)
+        for name, label, span in zip(term.channels, contract.channel_units, relay.ranges, strict=True)
+    ]
+
+
+def _given(safety: SafetySettings, name: str, label: str) -> ChannelLimits:
+    """`linear` limits every robot's, and `robot_1/linear` changes some of that for one."""
+    shared, own = (safety.limits.get(key, ChannelLimits()) for key in (name, label))
+    return shared.model_copy(update=own.model_dump(exclude_unset=True))
 
 
 def _relayed(name: str, span: tuple[float, float], limits: ChannelLimits, period_s: float) -> Channel:

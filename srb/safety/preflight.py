@@ -45,6 +45,16 @@ class Preflight:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == "error"]
 
+    def for_listening(self) -> "Preflight":
+        """A legged robot under another controller may be moving, and is not held to our limits."""
+        findings = [
+            replace(one, level="warning")
+            if one.check in ("latched", "gravity") and one.topic != "gate"
+            else one
+            for one in self.findings
+        ]
+        return replace(self, findings=findings)
+
 
 def has_publisher(bus: Bus, topic: Topic) -> bool:
     return any(endpoint.publishes for endpoint in bus.endpoints(topic))

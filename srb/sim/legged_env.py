@@ -15,11 +15,11 @@ from srb.hardware.rig import Rig
 from srb.settings.errors import UserError
 from srb.sim.env import SimEnv, SimSettings, Step
 from srb.sim.randomisation import Randomisation
-from srb.sim.twin import Twin, twin_of
+from srb.sim.twin import Twin, twin_defaults, twin_of
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
 from srb.sim.worlds.legged import LeggedWorld
 from srb.tasks import scorer_of
-from srb.tasks.legged import JOINT_TARGETS, legged_facts
+from srb.tasks.legged import JOINT_TARGETS, legged_facts, starts_fallen
 from srb.transport import unitree
 from srb.transport.memory import MemoryBus
 
@@ -48,7 +48,9 @@ class LeggedEnv(SimEnv):
         self.task = task  # type: ignore[misc]
         super().__init__(robot=facts.robot, agent_rate=contract.period_s, episode_length_s=episode_length_s)
         bus, self._ticks = MemoryBus(), max(1, round(contract.period_s / unitree.PERIOD_S))
-        faults = TwinSettings(randomisation=(randomisation or Randomisation()).for_robot(facts.robot))
+        faults = TwinSettings(
+            randomisation=(randomisation or Randomisation()).for_robot(facts.robot), **twin_defaults(contract)
+        )
         self._twin = Twin(bus, faults, Profile(), twin_of(task, contract), contract.period_s / self._ticks)
         assert isinstance(self._twin.world, LeggedWorld)
         self.world = self._twin.world
@@ -74,14 +76,19 @@ class LeggedEnv(SimEnv):
         rig, robot, options, self._steps = self._rig, self.world.robot, options or {}, 0
         self._commands: Sequence[Sequence[float]] = options.get("commands") or [(0.0, 0.0, 0.0)]
         rig.end_episode()
-        self.world.set_down(options.get("joints", self._start_pose), options.get("pose", IDENTITY))
+        start = options.get("joints", self._start_pose), options.get("pose", IDENTITY)
+        self.world.set_down(*start)
         self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
         self.world.forget_commands()
         gains = (robot.stand_stiffness, robot.stand_damping)
-        self._advance(
-            self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE),
-            1 if "joints" in options else round(_SETTLING_S / self._twin.wire.tick_s),
-        )
+        hold, ticks = self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE), 1
+        if starts_fallen(self.contract):
+            hold = self._codec.encode_damping(robot.damping, unitree.G1_MACHINE)
+            if "joints" in options:
+                self.world.set_down(*start)  # In place of the twin's own fall.
+        elif "joints" not in options:
+            ticks = round(_SETTLING_S / self._twin.wire.tick_s)
+        self._advance(hold, ticks)
         for adapter in rig.adapters:
             adapter.take_over(self._twin.wire.bus)
         rig.begin_episode()
@@ -102,9 +109,10 @@ class LeggedEnv(SimEnv):
     def _advance(self, command: bytes, ticks: int) -> None:
         twin, rig = self._twin, self._rig
         self._writer.write(command)
-        for _ in range(ticks):
+        for left in reversed(range(ticks)):
             twin.tick()
-        twin.publish(twin.wire.time_s)
+            if not left or starts_fallen(self.contract):  # That task's strain is of every state.
+                twin.publish(twin.wire.time_s)
         velocity = self._commands[min(self._steps, len(self._commands) - 1)]
         self._steering.settings = CommandSettings.model_validate({"velocity": velocity})
         rig.poll(twin.wire.time_s)

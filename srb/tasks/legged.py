@@ -34,6 +34,8 @@ LOW_LEVEL_LEAVES = (
     *(JOINT_POSITIONS, JOINT_VELOCITIES, JOINT_TORQUES),
 )
 """What a robot's low-level state holds."""
+RECOVERY = "recovery"
+"""The task of getting up."""
 
 
 class HeldJoint(Settings):
@@ -54,6 +56,10 @@ class LeggedFacts(Settings):
     """In N m, where the policy's own deployment had some."""
     command_ranges: tuple[tuple[Number, Number], tuple[Number, Number], tuple[Number, Number]] | None = None
     """Those that the policy was trained on."""
+
+
+def starts_fallen(contract: Contract) -> bool:
+    return contract.scored_as == RECOVERY
 
 
 def legged_facts(contract: Contract) -> LeggedFacts | None:

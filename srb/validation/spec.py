@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml, read_yaml, write_text
 from srb.settings.model import Count, Fraction, Number, Positive, Settings, parse
 from srb.settings.overrides import flattened
+from srb.tasks.legged import RECOVERY
 
 SPEC_NAME = "spec.yaml"
 DEFAULT_ROOT = "logs/real_validation"
@@ -57,10 +58,12 @@ class Spec(Settings):
     max_episode_seconds: Positive = 120.0
     velocity: tuple[Number, Number, Number] | None = None
     """For a walker: forward and leftward in m/s, and the turn in rad/s."""
+    recover: Annotated[str, Field(min_length=1)] | None = None
+    """For a walker: the model that gets it up after a fall. `true` is the shipped one."""
     success_from: Literal["task", "operator"] | None = None
     """By default the task, if it can see success."""
     scene_reset: Literal["none", "operator"] | None = None
-    """By default the operator, if the operator judges."""
+    """By default the operator, if the operator judges, or if a real robot has to start fallen."""
     drift_window: Count = 5
     storage_root: str = DEFAULT_ROOT
     notes: str = ""
@@ -69,6 +72,11 @@ class Spec(Settings):
     rerun: RerunSettings = Field(default_factory=RerunSettings)
     sim_baseline: SimBaseline = Field(default_factory=SimBaseline)
     fault_injection: None = None
+
+    @field_validator("recover", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        return RECOVERY if given is True else None if given is False else given
 
 
 def load_spec(path: Path, **replacements: Any) -> Spec:

@@ -71,6 +71,7 @@ def summarise(
         "imported_from": imported.get("folder"),
         "episodes": tally.episodes,
         "faults": tally.faults,
+        "falls": tally.falls,
         "resumptions": tally.resumptions,
         "findings": header.get("findings", []),
         "speed_scale": header.get("speed_scale", 1.0),
@@ -87,6 +88,7 @@ def summarise(
             "code_sha": header["code_sha"],
             "config_digest": digest(header["spec"]),
             "artifact_digest": header.get("policy_sha256"),
+            **({"recovery_digest": header["recovery"]["policy_sha256"]} if "recovery" in header else {}),
             "contract_digest": digest(header["contract"]) if "contract" in header else None,
         },
     }

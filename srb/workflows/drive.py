@@ -1,7 +1,8 @@
 """`srb real_agent zero`, `rand` and `eval`, and the run that `teleop` and `ros` share with them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,11 +14,13 @@ from srb.recording.folders import new_run_folder
 from srb.recording.tally import tally_run
 from srb.runtime.episodes import Schedule, run_episodes
 from srb.runtime.modules import Module, load_module
+from srb.runtime.operator import Operator
 from srb.runtime.session import Link, Recording
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError
 from srb.settings.model import Positive, Settings, parse
 from srb.settings.overrides import parse_overrides
+from srb.tasks.legged import starts_fallen
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
 from srb.workflows.sources import make_source
@@ -33,6 +36,8 @@ class RunOptions:
     duration_s: float | None = None
     shadow: bool = False
     logdir: Path = Path("logs")
+    recover: str | None = None
+    """The model that gets a fallen walker up."""
 
 
 class Driver(NamedTuple):
@@ -71,15 +76,24 @@ def run_verb(
     module = load_module(env_id)
     schedule = Schedule(episode_length_s(module, settings["env"]), run.episodes, run.duration_s)
     setup = options.setup(module, settings)
+    if run.recover is not None:
+        from srb.workflows.recovery_policy import load_recovery
+
+        setup = replace(setup, recovery=load_recovery(run.recover, module))
+    # A limp robot invites someone to lay it out anew, so it must not start again unasked.
+    has_several = run.episodes != 1 and (run.duration_s or math.inf) > schedule.episode_s
+    operator = Operator(sets_scene=starts_fallen(module.contract) and has_several and not run.shadow)
     source, header, link = make_driver(module, setup)
     folder = cache(lambda: new_run_folder(run.logdir / module.task / verb))
     recording = Recording(run.logdir, folder, {"episode_s": schedule.episode_s, **header})
     with (
         Outcome() as outcome,
-        operated(setup, recording, yes=options.yes, arm=not run.shadow, human=link) as cycle,
+        operated(
+            setup, recording, yes=options.yes, arm=not run.shadow, operator=operator, human=link
+        ) as cycle,
     ):
         outcome.started = True
-        run_episodes(cycle, source, schedule)
+        run_episodes(cycle, source, schedule, operator=operator)
     tally = tally_run(folder())
     return {
         "exit_code": outcome.exit_code,
@@ -87,6 +101,7 @@ def run_verb(
         "metrics": tally.metrics(),
         "faults": tally.faults or outcome.faults,  # A log that failed cannot say so itself.
         "timing": tally.timing(),
+        **({"falls": tally.falls} if setup.recovery else {}),
     }
 
 

@@ -1,7 +1,7 @@
 """Checks all that a validation needs, before anything is opened."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from srb.settings.errors import UserError, require_positive, suggestion
 from srb.settings.overrides import flattened, merge
 from srb.settings.shipped import find_yaml
 from srb.tasks import scorer_of
-from srb.tasks.legged import COMMAND
+from srb.tasks.legged import COMMAND, starts_fallen
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import located, read_baseline
 from srb.validation.spec import PLACEHOLDER, SPEC_NAME, Spec, load_spec
@@ -33,6 +33,7 @@ class SpecChoice:
     checkpoint: str | Path | None = None
     episodes: int | None = None
     storage_root: str | Path | None = None
+    recover: str | None = None
 
     def load(self) -> tuple[Spec, Path]:
         """The spec, with an absolute storage root, and its file."""
@@ -41,7 +42,9 @@ class SpecChoice:
         require_positive("--episodes", self.episodes)
         checkpoint, root = (value and str(value) for value in (self.checkpoint, self.storage_root))
         given = {"checkpoint": checkpoint, "n_episodes": self.episodes, "storage_root": root}
-        given = {key: value for key, value in given.items() if value is not None}
+        given = {
+            key: value for key, value in (given | {"recover": self.recover}).items() if value is not None
+        }
         if isinstance(self.spec, Spec):
             spec, path = self.spec.model_copy(update=given), Path(SPEC_NAME)
         else:
@@ -82,8 +85,14 @@ class Plan:
 
 
 def make_plan(
-    choice: SpecChoice, options: RobotOptions, settings: dict[str, Any], resumes: Unfinished | None = None
+    choice: SpecChoice,
+    options: RobotOptions,
+    settings: dict[str, Any],
+    resumes: Unfinished | None = None,
+    *,
+    has_stage: bool = False,
 ) -> Plan:
+    """With `has_stage`, a twin sets each scene."""
     spec, path = choice.load()
     if spec.checkpoint == PLACEHOLDER:
         raise UserError(f"{path} leaves the checkpoint open. Give one with --checkpoint.")
@@ -106,12 +115,18 @@ def make_plan(
         beside=None if choice.checkpoint else path.parent,
     )
     require_quick(model.source, module.contract, model.path)
+    if spec.recover is not None:
+        from srb.workflows.recovery_policy import load_recovery
+
+        recovery = load_recovery(spec.recover, module, None if choice.recover else path.parent)
+        setup = replace(setup, recovery=recovery)
     resolved = {
+        "recover": setup.recovery and setup.recovery.path,
         "checkpoint": str(model.path),
         "algo": model.algo or ("onnx" if spec.algo.upper() == PLACEHOLDER else spec.algo),
         "hardware": tuple(setup.hardware),
         "sim_baseline": located(spec.sim_baseline, path.parent),
-        **_who_judges(spec, module, path),
+        **_who_judges(spec, module, path, has_stage),
     }
     spec = spec.model_copy(update=resolved)
     _check_tracked(spec, module, path)
@@ -126,16 +141,17 @@ def make_plan(
     return plan
 
 
-def _who_judges(spec: Spec, module: Module, path: Path) -> dict[str, str]:
+def _who_judges(spec: Spec, module: Module, path: Path, has_stage: bool) -> dict[str, str]:
     sees_success = scorer_of(module.task, module.contract).SUCCESS_RULE is not None
     judge = spec.success_from or ("task" if sees_success else "operator")
     if judge == "task" and not sees_success:
         raise UserError(
             f"{path}: 'success_from': {module.task} cannot see success. Remove the key, or give operator."
         )
+    needs_hands = judge == "operator" or (starts_fallen(module.contract) and not has_stage)
     return {
         "success_from": judge,
-        "scene_reset": spec.scene_reset or ("operator" if judge == "operator" else "none"),
+        "scene_reset": spec.scene_reset or ("operator" if needs_hands else "none"),
     }
 
 

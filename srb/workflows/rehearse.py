@@ -5,14 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from srb.contract import Contract
 from srb.hardware.profile import PROFILE_GROUPS, Profile
 from srb.runtime.robot import Robot
 from srb.settings.model import parse
 from srb.settings.overrides import merge, parse_overrides
 from srb.sim.registry import SIM_ENVS
-from srb.sim.twin import is_legged, settled, twin_of
+from srb.sim.twin import is_legged, settled, twin_defaults, twin_of
 from srb.sim.twin_process import child_twin
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
+from srb.tasks.legged import starts_fallen
 from srb.transport.isolation import isolated
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice
@@ -33,11 +35,13 @@ def rehearse(
     settings = parse_overrides(options.overrides, ("twin", *PROFILE_GROUPS))
     plan = plan_for("rehearsal", choice, options, settings, resume)
     before = plan.resumes.tally.header["twin"] if plan.resumes else {}
-    faults = parse(TwinSettings, before | settings["twin"], "Overrides", "twin")
+    faults = parse(
+        TwinSettings, twin_defaults(plan.module.contract) | before | settings["twin"], "Overrides", "twin"
+    )
     faults = settled(task := twin_of(plan.module.task, plan.module.contract), faults)
     profile = _for_the_twin(plan.setup.profile, faults)
     if is_legged(task):
-        profile, hardware = _for_a_legged_twin(profile, faults), plan.spec.hardware
+        profile, hardware = _for_a_legged_twin(profile, faults, plan.module.contract), plan.spec.hardware
     else:
         hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
     setup = replace(plan.setup, profile=profile, hardware=hardware)
@@ -75,10 +79,11 @@ def _for_the_twin(profile: Profile, faults: TwinSettings) -> Profile:
     return profile.model_copy(update=changes)
 
 
-def _for_a_legged_twin(profile: Profile, faults: TwinSettings) -> Profile:
+def _for_a_legged_twin(profile: Profile, faults: TwinSettings, contract: Contract) -> Profile:
     """It measures its own speed, hangs from a gantry if it needs one, and has nobody at its remote."""
     steering = profile.hardware.get("velocity_command", {})
-    if not steering.get("velocity") and (steering.get("topic") or not any(faults.sticks)):
+    is_unsteered = not steering.get("velocity") and (steering.get("topic") or not any(faults.sticks))
+    if is_unsteered and not starts_fallen(contract):
         log.warning(
             "Warning: no velocity can reach this rehearsal, so the command is zero. Give the spec a velocity."
         )

@@ -42,6 +42,7 @@ def plan_the_rest(
         options,
         settings,
         Unfinished(folder, tally),
+        has_stage=kind == "rehearsal",
     )
 
 
@@ -90,11 +91,15 @@ def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
     header, setup = unfinished.tally.header, plan.setup
     differences = {
         "the policy": plan.model.sha256 != header["policy_sha256"],
+        "the recovery policy": (setup.recovery and setup.recovery.sha256)
+        != header.get("recovery", {}).get("policy_sha256"),
         "the module": (setup.contract.model_dump(mode="json"), plan.episode_s)
         != (header["contract"], header["episode_s"]),
         **steering_differences(header, setup),
         **{
-            f"the spec's {key}": not key.startswith(("checkpoint", "storage_root", "notes", "rerun."))
+            f"the spec's {key}": not key.startswith(
+                ("checkpoint", "recover", "storage_root", "notes", "rerun.")
+            )
             for key in changes(Spec.model_validate(header["spec"]), plan.spec)
         },
     }

@@ -81,7 +81,7 @@ def plan_for(
     kind: str, choice: SpecChoice, options: RobotOptions, settings: dict[str, Any], resume: str | Path | None
 ) -> Plan:
     if resume is None:
-        return make_plan(choice, options, settings)
+        return make_plan(choice, options, settings, has_stage=kind == "rehearsal")
     from srb.workflows.resume import plan_the_rest
 
     return plan_the_rest(resume, kind, choice, options, settings)

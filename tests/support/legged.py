@@ -8,7 +8,7 @@ from pathlib import Path
 from srb.contract import ActionTerm, Contract, Leaf
 from srb.runtime.modules import CONSTANTS, FOLDER
 from srb.tasks import legged
-from srb.tasks.legged_robots import legged_robot
+from srb.tasks.legged_robots import GO2, legged_robot
 from srb.transport import unitree, unitree_api
 from srb.transport.bus import Bus
 from srb.transport.unitree_api import MOTION_SWITCHER, SPORT, Response
@@ -16,6 +16,13 @@ from srb.transport.unitree_remote import Remote, button_mask, encode_remote
 from tests.support.run import until
 
 STIFFNESS, DAMPING = 25.0, 0.5
+ON_ITS_BACK = {
+    "quaternion": (0.0, 1.0, 0.0, 0.0),
+    "accelerometer": (0.0, 0.0, -9.81),
+    "positions": GO2.lying_pose,
+}
+ON_ITS_FEET = {"torques": (3.5, 0.4, 5.2, -3.5, 0.4, 5.2) * 2}
+"""Changes to `state_of`. These torques carry a Go2's weight."""
 PATIENT = (
     "safety.guard_silence_s=20",
     "safety.connect_timeout_s=30",

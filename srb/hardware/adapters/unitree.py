@@ -11,16 +11,16 @@ from srb.hardware.adapter import Adapter, Finding, LeafReader, Output, Question,
 from srb.hardware.legged import factory
 from srb.hardware.legged.checks import check_states
 from srb.hardware.legged.leaves import reading_of
-from srb.hardware.legged.modes import LIE, POLICY, RAMP, STAND, WALK, is_lying
-from srb.hardware.legged.relay import LeggedRelay
+from srb.hardware.legged.modes import LIE, POLICY, RAMP, RECOVERY, STAND, WALK, is_lying
+from srb.hardware.legged.relay import LeggedRelay, RecoveryRelay
 from srb.hardware.legged.remote import sticks_of
 from srb.hardware.legged.repeater import LeggedRepeater, damping_message
 from srb.hardware.legged.settings import UnitreeSettings, make_plan, motors_of
 from srb.hardware.legged.states import States
 from srb.hardware.stream import Stream
 from srb.settings.errors import UserError
-from srb.tasks.legged import JOINT_TARGETS, legged_facts
-from srb.tasks.legged_robots import legged_robot
+from srb.tasks.legged import JOINT_TARGETS, legged_facts, starts_fallen
+from srb.tasks.legged_robots import driven_robot
 from srb.transport.bus import Bus
 from srb.transport.unitree import LowState, decode_battery, wire
 from srb.transport.unitree_remote import decode_remote
@@ -31,7 +31,7 @@ STILL_RAD_S = 0.5
 _AVERAGED = 25
 _REMOTE_ADVICE = {
     LIE: "The robot stays passive until L2+A or L2+up is pressed on the remote.",
-    STAND: "The robot stands until start or R1+X is pressed on the remote.",
+    STAND: "The robot waits until start or R1+X is pressed on the remote.",
 }
 
 
@@ -47,6 +47,8 @@ class Unitree(Adapter):
         self._recent: deque[LowState] = deque(maxlen=_AVERAGED)
         self._remote, self._remote_wish = b"", int(WALK)
         self._armed = self._took_over = self._waiting = False
+        self._recovery: tuple[Output, Sequence[int]] | None = None
+        """A recovery policy's output, with the motor of each channel."""
 
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         if not (facts := legged_facts(contract)):
@@ -56,18 +58,46 @@ class Unitree(Adapter):
             )
         settings = self.settings
         term = next(term for term in contract.actions if term.name == JOINT_TARGETS)
-        self._robot, self._wire = legged_robot(facts.robot), wire(facts.robot)
+        self._robot, self._wire = driven_robot(facts.robot), wire(facts.robot)
         self._plan = plan = make_plan(self._robot, facts, term, settings)
         self._states = States(self._wire, settings.max_state_age_s)
         topic = self._wire.battery_topic
         self._battery = Stream(topic, lambda data: (0.0, decode_battery(data)), None) if topic else None
         repeater = LeggedRepeater(plan, settings.max_state_age_s, contract.period_s, settings.start_by_remote)
-        self._relay = LeggedRelay(repeater, motors_of(self._robot, term.channels), self._states)
+        self._period_s, self._starts_fallen = contract.period_s, starts_fallen(contract)
+        if self._starts_fallen:
+            self._output = self._recovery_output(contract, repeater)
+            assert isinstance(self._output.relay, LeggedRelay)
+            self._relay = self._output.relay
+            return
+        motors = motors_of(self._robot, term.channels)
+        self._relay = LeggedRelay(repeater, motors, self._states, contract.period_s)
         rest = [facts.start_pose[name] for name in term.channels]
         stop = damping_message(self._wire, plan, 0)
         self._output = Output(term, stop, self._encode, rest=rest, relay=self._relay)
 
+    def drive_recovery(self, contract: Contract) -> Output:
+        return self._recovery_output(contract, self._relay.repeater)
+
+    def _recovery_output(self, contract: Contract, repeater: LeggedRepeater) -> Output:
+        from srb.hardware.legged.recovery_plan import with_recovery
+
+        plans = with_recovery(self._plan, contract, self.settings, is_the_task=self._starts_fallen)
+        self._plan, _ = repeater.plan, repeater.recovery = plans
+        repeater.policy_period_s = max(repeater.policy_period_s, contract.period_s)
+        (term,) = contract.actions
+        motors = motors_of(self._robot, term.channels)
+        relay = RecoveryRelay(repeater, motors, self._states, contract.period_s)
+        output = Output(term, damping_message(self._wire, self._plan, 0), self._encode, relay=relay)
+        self._recovery = output, motors
+        return output
+
     def supply(self, leaf: Leaf) -> LeafReader | None:
+        if self._starts_fallen:
+            from srb.hardware.legged.recovery_leaves import measurement_of
+
+            if measure := measurement_of(leaf, self._robot, self._recent, self._period_s):
+                return measure
         states, read = self._states, reading_of(leaf, self._robot, self.settings.quaternion_order)
         return (lambda: read(states.latest)) if read else None
 
@@ -77,7 +107,7 @@ class Unitree(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         self._bus, self._signals = bus, signals
         states = self._states
-        states.connect(bus)
+        states.connect(bus, _AVERAGED if self._starts_fallen else 1)
         self.topics, self.inputs, self.reader = [states.topic], [states.freshness], states.reader
         if self._battery:
             self._battery.connect(bus)
@@ -89,12 +119,17 @@ class Unitree(Adapter):
             self._relay.board.battery = self._battery.latest
         if self._armed:
             self._follow_the_guard()
-        if not states.poll(now):
+        # The strain needs every state, since a torque peaks just after a new target.
+        new = list(states.each(now)) if self._starts_fallen else [states.latest] if states.poll(now) else ()
+        if not new:
             return False
         state = states.latest
+        if self._recovery:  # A limp robot's commands start from where its joints are.
+            output, motors = self._recovery
+            output.rest = [state.positions[motor] for motor in motors]
         w, x, y, z = state.quaternion
         self.joints, self.poses = state.positions, {"robot": (0.0, 0.0, 0.0, x, y, z, w)}
-        self._recent.append(state)
+        self._recent.extend(new)
         if state.remote != self._remote:
             self._remote = state.remote
             self.sticks = sticks_of(decode_remote(state.remote), self.settings.stick_dead_zone)
@@ -110,7 +145,8 @@ class Unitree(Adapter):
         battery = self._states.latest.battery
         if self._battery and self._battery.has_sample:
             battery = self._battery.latest
-        limits = [self._plan.limits[mode] for mode in (RAMP, POLICY)]
+        modes = (RECOVERY,) if self._starts_fallen else (RAMP, POLICY, RECOVERY)
+        limits = [self._plan.limits[mode] for mode in modes if mode in self._plan.limits]
         order = self.settings.quaternion_order
         found = list(check_states(self._states.topic.name, self._recent, battery, limits, order))
         if self._battery and battery is None:
@@ -164,8 +200,13 @@ class Unitree(Adapter):
         assert self._robot.lying_pose
         self.poll(now := time.monotonic())
         state, freshness = self._states.latest, self._states.freshness
+        is_down = is_lying(state.positions, self._robot.lying_pose, self._robot.standing_pose)
+        if self._starts_fallen:  # Its factory controller cannot lie it down, and need not.
+            from srb.hardware.legged.recovery_leaves import has_fallen
+
+            is_down |= has_fallen(self._robot, state, self.settings.recovery.sunk_m)
         return (
             now - freshness.sampled_at < freshness.fault_age_s
-            and is_lying(state.positions, self._robot.lying_pose, self._robot.standing_pose)
+            and is_down
             and max(map(abs, state.velocities)) < STILL_RAD_S
         )

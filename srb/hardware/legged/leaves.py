@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 from srb.contract import Leaf
+from srb.hardware.legged.limits import down_of
 from srb.hardware.legged.modes import is_lying
 from srb.hardware.legged.settings import motors_of
 from srb.settings.errors import UserError
@@ -43,7 +44,7 @@ def reading_of(leaf: Leaf, robot: LeggedRobot, order: str) -> Reading | None:
         return None
     if leaf.name in (legged.GRAVITY, DOWN.name):
         read = quaternion(order if leaf.name == legged.GRAVITY else MAKERS_ORDER, MAKERS_ORDER)
-        return lambda state: _down(*read(state))
+        return lambda state: down_of(*read(state))
     return attrgetter(_VECTORS[leaf.name]) if leaf.name in _VECTORS else None
 
 
@@ -59,7 +60,3 @@ def _picked(field: str, indices: Sequence[int]) -> Reading:
         return [values[index] for index in indices]
 
     return read
-
-
-def _down(w: float, x: float, y: float, z: float) -> tuple[float, float, float]:
-    return 2.0 * (w * y - x * z), -2.0 * (y * z + w * x), 2.0 * (x * x + y * y) - 1.0

@@ -16,6 +16,16 @@ class Command(NamedTuple):
     damping: Sequence[float]
 
 
+def down_of(w: float, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return 2.0 * (w * y - x * z), -2.0 * (y * z + w * x), 2.0 * (x * x + y * y) - 1.0
+
+
+def tilt_deg(state: LowState) -> float:
+    _, x, y, _ = state.quaternion
+    upright = 1.0 - 2.0 * (x * x + y * y)
+    return math.degrees(math.acos(upright if upright > -1.0 else -1.0))
+
+
 class JointLimits(NamedTuple):
     low: float
     high: float
@@ -37,9 +47,7 @@ class Limits:
 
     def breach(self, state: LowState, battery: float | None) -> str | None:
         """The first measurement that is out of bounds, in words."""
-        _, x, y, _ = state.quaternion
-        upright = 1.0 - 2.0 * (x * x + y * y)
-        if (tilt := math.degrees(math.acos(upright if upright > -1.0 else -1.0))) > self.max_tilt_deg:
+        if (tilt := tilt_deg(state)) > self.max_tilt_deg:
             return f"the robot is tilted by {tilt:.3g}°, past max_tilt_deg of {self.max_tilt_deg:g}"
         if max(state.temperatures) > self.max_temperature_c:
             return self._too_hot(state.temperatures, "max_temperature_c")

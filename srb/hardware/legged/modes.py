@@ -22,6 +22,11 @@ class Mode(IntEnum):
     POLICY = 3
     LYING_DOWN = 4
     DAMPING = 5
+    FALLEN = 6
+    """Limp, and not yet at rest. This and the next two are only reached by `RecoveringModes`."""
+    READY = 7
+    """Limp and at rest, so that the recovery policy may begin."""
+    RECOVERY = 8
 
     @property
     def words(self) -> str:
@@ -39,7 +44,7 @@ class Wish(IntEnum):
 
 
 # Looking a member up in its class is slow, and this runs 500 times a second.
-PASSIVE, RAMP, STANDING, POLICY, LYING_DOWN, DAMPING = Mode
+PASSIVE, RAMP, STANDING, POLICY, LYING_DOWN, DAMPING, FALLEN, READY, RECOVERY = Mode
 LIE, STAND, WALK, FINISH, STOP = Wish
 
 
@@ -76,7 +81,7 @@ class Plan:
     damping: Command
     lying_pose: Sequence[float] | None
     limits: dict[Mode, Limits]
-    """For each mode in which the motors have a target."""
+    """For each mode in which the motors have a target, or may soon get one unasked."""
     stand_up_s: float
     settle_s: float
     lie_down_s: float
@@ -118,22 +123,31 @@ class Modes:
         """Raises a `Fault` where a limit is breached, and is in damping from then on."""
         plan, was = self._plan, self.mode
         self.mode = DAMPING  # Unless all goes well.
-        arrived = now >= self._ramp.ends_at and (was is not RAMP or wish is STOP or self._stands(now, state))
-        mode = next_mode(was, wish, arrived)
-        if limits := plan.limits.get(mode):
-            if breach := limits.breach(state, battery):
-                raise Fault("hardware_event", f"In the {mode.words} mode, {breach}.")
-            if mode is POLICY:
-                wanted = Command(targets, plan.walking.stiffness, plan.walking.damping)
-            else:
-                if mode is not was and mode is not STANDING:
-                    self._ramp = _Ramp(now, self._takeover(state), self._route(was, mode, state))
-                wanted = Command(self._ramp.at(now), plan.standing.stiffness, plan.standing.damping)
+        mode = self._next(now, was, wish, state)
+        limits = plan.limits.get(mode)
+        if limits and (breach := limits.breach(state, battery)):
+            raise Fault("hardware_event", f"In the {mode.words} mode, {breach}.")
+        if limits and (wanted := self._wanted(now, was, mode, targets, state)):
             self.command, self.cut = limits.restrain(wanted, self.command, state)
         else:
             self.command, self.cut = plan.damping, 0
         self.mode = mode
         return self.command
+
+    def _next(self, now: float, was: Mode, wish: Wish, state: LowState) -> Mode:
+        arrived = now >= self._ramp.ends_at and (was is not RAMP or wish is STOP or self._stands(now, state))
+        return next_mode(was, wish, arrived)
+
+    def _wanted(
+        self, now: float, was: Mode, mode: Mode, targets: Sequence[float], state: LowState
+    ) -> Command | None:
+        """None for damping."""
+        plan = self._plan
+        if mode is POLICY:
+            return Command(targets, plan.walking.stiffness, plan.walking.damping)
+        if mode is not was and mode is not STANDING:
+            self._ramp = _Ramp(now, self._takeover(state), self._route(was, mode, state))
+        return Command(self._ramp.at(now), plan.standing.stiffness, plan.standing.damping)
 
     def _takeover(self, state: LowState) -> list[float]:
         """The targets with which a ramp's gains carry the load that the motors carry now."""

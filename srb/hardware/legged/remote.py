@@ -2,7 +2,7 @@
 
 import math
 
-from srb.hardware.legged.modes import LIE, STAND, STANDING, WALK, Mode
+from srb.hardware.legged.modes import LIE, READY, STAND, STANDING, WALK, Mode
 from srb.transport.unitree_remote import Remote, button_mask
 
 _STOP = (button_mask(("L2", "B")), button_mask(("select",)))
@@ -37,7 +37,7 @@ class Buttons:
 
     def see(self, buttons: int, mode: Mode) -> None:
         held, self._held = self._held, buttons
-        at_rest = self.wish is STAND and mode is STANDING
+        at_rest = self.wish is STAND and mode in (STANDING, READY)
         if _holds(buttons, _STAND) and not _holds(held, _STAND):
             self.wish = LIE if at_rest and self._can_lie else STAND
         elif at_rest and _holds(buttons, _WALK) and not _holds(held, _WALK):

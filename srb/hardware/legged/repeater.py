@@ -5,9 +5,22 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from srb.hardware.legged.board import SENT_KEPT, Board, fingerprint
-from srb.hardware.legged.modes import DAMPING, FINISH, POLICY, STAND, STANDING, WALK, Modes, Plan, Wish
+from srb.hardware.legged.modes import (
+    DAMPING,
+    FINISH,
+    POLICY,
+    READY,
+    RECOVERY,
+    STAND,
+    STANDING,
+    WALK,
+    Modes,
+    Plan,
+    Wish,
+)
 from srb.hardware.legged.remote import Buttons, asks_to_stop
 from srb.hardware.legged.states import TICK_S, States, ticks_between
 from srb.settings.errors import Fault
@@ -16,6 +29,9 @@ from srb.transport.seam import Writer
 from srb.transport.stop import StopMessage
 from srb.transport.unitree import PERIOD_S, Wire, wire
 from srb.transport.unitree_remote import decode_remote
+
+if TYPE_CHECKING:
+    from srb.hardware.legged.recovering import RecoveryPlan
 
 _WISHES = tuple(Wish)
 _LOOK_S = 0.02
@@ -32,10 +48,13 @@ class LeggedRepeater:
     max_state_age_s: float
     policy_period_s: float
     start_by_remote: bool
+    recovery: "RecoveryPlan | None" = None
 
     def connect(self, bus: Bus, memory: memoryview) -> None:
         self._board, self._wire = Board.from_buffer(memory), wire(self.plan.robot)
-        self._states, self._modes = States(self._wire, self.max_state_age_s), Modes(self.plan)
+        self._states = States(self._wire, self.max_state_age_s)
+        self._recovering = self.recovery and self.recovery.modes(self.plan)
+        self._modes = self._recovering or Modes(self.plan)
         self._states.connect(bus)
         self._buttons = Buttons(must_start=self.start_by_remote, can_lie=bool(self.plan.lying_pose))
         self._board.remote_wish = self._buttons.wish
@@ -114,7 +133,7 @@ class LeggedRepeater:
     def _overdue_s(self) -> float:
         """By the newest state, how late the loop's next targets are. Zero where none are expected."""
         board = self._board
-        if self._modes.mode is not POLICY or board.wish != WALK or board.stop or board.finish:
+        if self._modes.mode not in (POLICY, RECOVERY) or board.wish != WALK or board.stop or board.finish:
             return 0.0
         return (ticks_between(board.due_tick, self._states.latest.tick) + 1) * TICK_S
 
@@ -142,14 +161,20 @@ class LeggedRepeater:
             self._buttons.see(buttons, modes.mode)
             board.remote_wish = self._buttons.wish
         wish = FINISH if board.finish else min(_WISHES[board.wish], self._buttons.wish)
-        if modes.mode is not POLICY:
-            # Targets from before the robot stood ready answer a state that is long gone.
-            if modes.mode is not STANDING or self._buttons.wish is not WALK:
-                self._void_commands = board.commands
-            if wish is WALK and board.commands == self._void_commands:
+        commands = board.commands  # Before it is read whose they are.
+        ready, driven = (READY, RECOVERY) if board.for_recovery else (STANDING, POLICY)
+        if modes.mode is not driven:
+            # Targets from before the robot was ready for their policy answer a state that is long gone.
+            if modes.mode is not ready or self._buttons.wish is not WALK:
+                self._void_commands = commands
+            if wish is WALK and commands == self._void_commands:
                 wish = STAND
         battery = state.battery if board.battery < 0 else board.battery
-        command = modes.step(now, wish, board.targets[: self._wire.motors], state, battery)
+        try:
+            command = modes.step(now, wish, board.targets[: self._wire.motors], state, battery)
+        finally:
+            if counts := self._recovering:
+                board.fall, board.falls, board.attempts = counts.fall, counts.falls, counts.attempts
         board.cut = modes.cut
         return self._wire.encode_command(*command, board.mode_machine)
 

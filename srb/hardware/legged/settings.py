@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from srb.contract import ActionTerm
 from srb.hardware.legged.limits import Command, JointLimits, Limits
 from srb.hardware.legged.modes import Mode, Plan
 from srb.settings.errors import UserError, unknown
-from srb.settings.model import NonNegative, Positive, Settings
+from srb.settings.model import Count, NonNegative, Positive, Settings
 from srb.tasks.legged import HeldJoint, LeggedFacts
 from srb.tasks.legged_robots import LeggedRobot
 from srb.transport.unitree import PERIOD_S
@@ -45,11 +45,41 @@ class LimitsByMode(Settings):
     """Also for standing, and for arming."""
     policy: ModeLimits = Field(default_factory=ModeLimits)
     lie_down: ModeLimits = Field(default_factory=lambda: ModeLimits(**_DEFAULTS["lie_down"]))
+    recovery: ModeLimits = Field(default_factory=ModeLimits)
+    """Each key that it leaves out is the policy's, and any tilt will do."""
+
+    @model_validator(mode="after")
+    def _recovery_has_no_tilt(self) -> "LimitsByMode":
+        if "max_tilt_deg" in self.recovery.model_fields_set:
+            raise ValueError("recovery starts from any tilt, so leave out its max_tilt_deg")
+        return self
 
     @field_validator(*_DEFAULTS, mode="before")
     @classmethod
     def _over_the_modes_defaults(cls, given: Any, info: Any) -> Any:
         return _DEFAULTS[info.field_name] | given if isinstance(given, dict) else given
+
+
+class RecoverySettings(Settings):
+    sunk_m: NonNegative = 0.14
+    sunk_s: Positive = 0.5
+    """A walker whose trunk is that low over its feet for this long has fallen."""
+    rest_s: Seconds = 1.0
+    """For how long a limp robot must have been at rest."""
+    rest_within_s: Annotated[float, Field(strict=True, gt=0, le=60)] = 6.0
+    attempt_s: Annotated[float, Field(strict=True, gt=0, le=60)] = 8.0
+    attempts: Annotated[Count, Field(le=100)] = 3
+    quiet_s: Seconds = 0.5
+    """Of quiet stance, after which the robot has recovered."""
+    hand_back_s: Seconds = 0.5
+    steady_s: Annotated[float, Field(strict=True, ge=1)] = 30.0
+    """A walker that stays up this long has all its attempts again."""
+
+    @model_validator(mode="after")
+    def _leaves_time(self) -> "RecoverySettings":
+        if self.rest_within_s <= self.rest_s or self.attempt_s <= self.quiet_s:
+            raise ValueError("give a rest_within_s above rest_s, and an attempt_s above quiet_s")
+        return self
 
 
 class UnitreeSettings(Settings):
@@ -67,6 +97,7 @@ class UnitreeSettings(Settings):
     """From the policy back to the starting pose. With its feet up for longer, a walker tips over."""
     lie_down_s: Seconds = 1.5
     limits: LimitsByMode = Field(default_factory=LimitsByMode)
+    recovery: RecoverySettings = Field(default_factory=RecoverySettings)
 
 
 def motors_of(robot: LeggedRobot, joints: tuple[str, ...]) -> list[int]:
@@ -80,7 +111,7 @@ def make_plan(robot: LeggedRobot, facts: LeggedFacts, term: ActionTerm, settings
     joints = _joints(robot, facts, term)
     pose = [joint.position for joint in joints]
     zeros, given = [0.0] * len(joints), settings.limits
-    ramp = _limits(robot, given.ramp, {})
+    ramp = limits_of(robot, given.ramp, {})
     return Plan(
         robot=robot.name,
         standing=Command(pose, robot.stand_stiffness, robot.stand_damping),
@@ -90,8 +121,8 @@ def make_plan(robot: LeggedRobot, facts: LeggedFacts, term: ActionTerm, settings
         limits={
             Mode.RAMP: ramp,
             Mode.STANDING: ramp,
-            Mode.POLICY: _limits(robot, given.policy, facts.torque_limits),
-            Mode.LYING_DOWN: _limits(robot, given.lie_down, {}),
+            Mode.POLICY: limits_of(robot, given.policy, facts.torque_limits),
+            Mode.LYING_DOWN: limits_of(robot, given.lie_down, {}),
         },
         stand_up_s=settings.stand_up_s,
         settle_s=settings.settle_s,
@@ -125,7 +156,7 @@ def _joints(robot: LeggedRobot, facts: LeggedFacts, term: ActionTerm) -> list[He
     return [joints[name] for name in robot.joints]
 
 
-def _limits(robot: LeggedRobot, given: ModeLimits, torques: dict[str, float]) -> Limits:
+def limits_of(robot: LeggedRobot, given: ModeLimits, torques: dict[str, float]) -> Limits:
     joints = [
         JointLimits(
             low - given.beyond_end_stops_rad,

@@ -1,6 +1,8 @@
 """A robot's newest low-level state, which is only as new as its tick."""
 
 import struct
+from collections.abc import Iterator
+from dataclasses import replace
 from math import isfinite
 from operator import attrgetter
 
@@ -32,8 +34,12 @@ class States:
         self.useless = 0
         """How many messages have come since the newest sample."""
 
-    def connect(self, bus: Bus) -> None:
-        self.reader = bus.reader(self.topic)
+    def connect(self, bus: Bus, depth: int = 1) -> None:
+        self.reader = bus.reader(replace(self.topic, depth=depth))
+
+    def each(self, now: float) -> Iterator[LowState]:
+        """In place of `poll`, with every new sample that the reader's depth has kept."""
+        return (self.latest for data in self.reader.take() if self.see(data, now))
 
     def poll(self, now: float) -> bool:
         messages = self.reader.take()
