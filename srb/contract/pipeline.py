@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import accumulate, chain
 
 from srb.contract.terms import Contract
@@ -52,3 +53,15 @@ class Pipeline:
             frames.extend([[0.0] * len(frame) if self._fills_with_zero else frame] * self.depth)
         frames.appendleft(frame)
         return list(chain.from_iterable([frames[age][part] for age, part in self.layout]))
+
+    def newest_readings(self, observation: Sequence[float]) -> list[float]:
+        """Undoes `push`, but for the clips. NaN for a leaf whose history leaves out the present."""
+        frame, at = [math.nan] * len(self.shaping), 0
+        for age, part in self.layout:
+            end = at + part.stop - part.start
+            if age == 0:
+                frame[part] = observation[at:end]
+            at = end
+        return [
+            seen / scale + offset for seen, (offset, scale, _, _) in zip(frame, self.shaping, strict=True)
+        ]

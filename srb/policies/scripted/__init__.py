@@ -1,4 +1,4 @@
-"""A scripted controller for each task that ships no trained policy. They see only what a policy would."""
+"""Scripted controllers: baselines, or for tasks with no trained policy. They see what a policy would."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -8,6 +8,7 @@ from srb.settings.errors import unknown
 _SCRIPTS = {
     "formation_following": "formation:KeepSlots",
     "reach": "reach:Reach",
+    "recovery": "get_up:GetUp",
     "excavation": "excavation:Dig",
     **{f"terrain_landscaping{kind}": "landscaping:PushPile" for kind in ("", "_crater", "_mound")},
 }
