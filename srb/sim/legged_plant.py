@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from srb.contract.geometry import Pose
+from srb.hardware.legged.limits import down_of
 from srb.sim.legged_model import FOOT_GROUP
 
 Values = Sequence[float] | NDArray[np.float64]
@@ -24,11 +25,17 @@ class LeggedPlant:
         self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
         self._bias, self._sensed, self._torques = model.actuator_biasprm, data.sensordata, data.actuator_force
         self._feet = np.flatnonzero(model.geom_group == FOOT_GROUP)
+        self._gravity, self._shove = model.opt.gravity.copy(), data.xfrc_applied[model.jnt_bodyid[0]]
 
     def place(self, pose: Pose, angles: Values) -> None:
         """At rest."""
         self._qpos[self._angle_at], self._qvel[:] = angles, 0.0
         self.carry_to(pose)
+
+    def lay(self, qpos: Values) -> None:
+        """At rest, as another simulation of this robot has left it."""
+        self._qpos[:], self._qvel[:] = qpos, 0.0
+        mujoco.mj_forward(self.model, self.data)
 
     def carry_to(self, pose: Pose) -> None:
         """The joints stay as they are, and so does the velocity in the robot's own frame."""
@@ -46,6 +53,14 @@ class LeggedPlant:
         self._ctrl[:] = torques
         self._bias[:, 1], self._bias[:, 2] = np.negative(kp), np.negative(kd)
 
+    def shove(self, force: Values, torque: Values) -> None:
+        """On the base, in the world's frame. Stays in force until the next call."""
+        self._shove[:3], self._shove[3:] = force, torque
+
+    def carry_the_ground(self, acceleration: Values) -> None:
+        """Poses stay relative to the ground."""
+        self.model.opt.gravity[:] = self._gravity - acceleration
+
     def step(self) -> None:
         mujoco.mj_step(self.model, self.data)
 
@@ -53,6 +68,14 @@ class LeggedPlant:
     def pose(self) -> Pose:
         x, y, z, w, *vector = self._qpos[:7].tolist()
         return (x, y, z, *vector, w)
+
+    @property
+    def down(self) -> Sequence[float]:
+        return down_of(*self._qpos[3:7].tolist())
+
+    @property
+    def weight_n(self) -> float:
+        return float(self.model.body_subtreemass[self.model.jnt_bodyid[0]] * np.linalg.norm(self._gravity))
 
     @property
     def linear_velocity(self) -> list[float]:

@@ -3,18 +3,19 @@
 import logging
 import time
 from pkgutil import resolve_name
+from typing import Any
 
 from srb.contract import Contract
 from srb.hardware.profile import Profile
 from srb.hardware.simulated_time import encode_clock
 from srb.safety.preflight import TWIN_TOPIC
 from srb.settings.errors import UserError, require, unknown
-from srb.sim.randomisation import Randomisation
 from srb.sim.real_time_probe import why_not_real_time
-from srb.sim.wire import LEGGED_SETTINGS, WHEELED_SETTINGS, TwinSettings, Wire, World
+from srb.sim.wire import FALL_SETTINGS, LEGGED_SETTINGS, WHEELED_SETTINGS, TwinSettings, Wire, World
+from srb.tasks import recovery
 from srb.tasks.legged import legged_facts
 from srb.tasks.legged_bodies import legged_body
-from srb.tasks.legged_robots import legged_robot
+from srb.tasks.legged_robots import GO2, driven_robot, legged_robot
 from srb.transport import unitree
 from srb.transport.bus import Bus
 from srb.transport.memory import MemoryBus
@@ -36,12 +37,17 @@ _LEGGED = "legged/"  # No module's name has a slash.
 
 def legged_twin(robot: str) -> str:
     """What stands for the task, since all of a legged robot's policies share its twin."""
-    return _LEGGED + legged_robot(robot).name
+    return _LEGGED + driven_robot(robot).name
 
 
 def twin_of(task: str, contract: Contract) -> str:
     facts = legged_facts(contract)
     return legged_twin(facts.robot) if facts else task
+
+
+def twin_defaults(contract: Contract) -> dict[str, Any]:
+    """The settings that its task implies."""
+    return {"fallen": True} if contract.scored_as == recovery.NAME else {}
 
 
 def is_legged(task: str) -> bool:
@@ -79,9 +85,10 @@ def settled(task: str, settings: TwinSettings) -> TwinSettings:
         if settings.clock == "simulated":
             raise UserError("twin.clock=simulated is only for a legged robot's twin. Leave it out.")
         return settings
+    _check_falls(_robot_of(task), settings)
     if settings.clock != "auto":
         return settings
-    if reason := _try_real_time(task, randomisation):
+    if reason := _try_real_time(task, settings):
         log.warning(
             "Warning: this machine cannot keep real time (%s), so the twin publishes /clock. "
             "The run gives no evidence about timing. twin.clock=wall insists on real time.",
@@ -90,8 +97,21 @@ def settled(task: str, settings: TwinSettings) -> TwinSettings:
     return settings.model_copy(update={"clock": "simulated" if reason else "wall"})
 
 
-def _try_real_time(task: str, randomisation: Randomisation) -> str | None:
-    twin = Twin(MemoryBus(), TwinSettings(randomisation=randomisation), Profile(), task)
+def _check_falls(robot: str, settings: TwinSettings) -> None:
+    for name in settings.about_falls:
+        if legged_robot(robot).needs_gantry or settings.hung:
+            raise UserError(f"twin.{name} is only for a quadruped that is not hung. Leave it out.")
+        if name != "knock_over_s" and settings.randomisation.terrain_difficulty is not None:
+            raise UserError(
+                f"twin.{name} does not go with twin.randomisation.terrain_difficulty. Use twin.terrain."
+            )
+    if settings.demonstrates and robot != GO2.name:
+        raise UserError("twin.demonstrates needs the scripted get-up, which only the go2 has. Leave it out.")
+
+
+def _try_real_time(task: str, settings: TwinSettings) -> str | None:
+    costly = {name: getattr(settings, name) for name in ("randomisation", *FALL_SETTINGS)}
+    twin = Twin(MemoryBus(), TwinSettings(**costly), Profile(), task)
 
     def tick() -> None:
         twin.tick()

@@ -18,6 +18,7 @@ from srb.settings.errors import suggestion
 from srb.settings.model import NonNegative, Positive, Settings
 from srb.sim.base_response import BaseResponse
 from srb.sim.randomisation import Randomisation
+from srb.tasks.recovery import Terrain
 from srb.transport.bus import Bus
 from srb.transport.codec import decode
 from srb.transport.messages import TWIST_STAMPED, decode_twist
@@ -27,6 +28,7 @@ from srb.transport.unitree_remote import BUTTONS
 
 GROUND_TRUTH_TOPIC = "/srb/ground_truth"
 WHEELED_SETTINGS = {"slip", "wheel_radius_m", "command_timeout_s", "missions"}
+FALL_SETTINGS = {"fallen", "demonstrates", "knock_over_s", "terrain"}
 LEGGED_SETTINGS = {
     "sticks",
     "hot_motor_c",
@@ -35,6 +37,7 @@ LEGGED_SETTINGS = {
     "buttons",
     "faults_after_s",
     "hung",
+    *FALL_SETTINGS,
 }
 _Stick = Annotated[float, Field(strict=True, ge=-1, le=1)]
 _WAITS_AFTER_S = 0.5
@@ -64,7 +67,24 @@ class TwinSettings(Settings):
     """The four above set in this long after a policy first drives; by default, from the start."""
     hung: Annotated[bool, Field(strict=True)] = False
     """The base is clamped upright with the feet in the air, whoever drives."""
+    fallen: Annotated[bool, Field(strict=True)] = False
+    """Each scene begins with a fall that has settled."""
+    demonstrates: Annotated[bool, Field(strict=True)] = False
+    """The factory controller gets the robot up from one fall after another."""
+    knock_over_s: tuple[NonNegative, ...] = ()
+    """After a policy first drives in each scene."""
+    terrain: Terrain = "flat"
     randomisation: Randomisation = Field(default_factory=Randomisation)
+
+    @property
+    def about_falls(self) -> list[str]:
+        """The settings that bring falls into play."""
+        return sorted(self.model_dump(include=FALL_SETTINGS, exclude_defaults=True))
+
+    @field_validator("knock_over_s", mode="before")
+    @classmethod
+    def _may_be_one_time(cls, given: Any) -> Any:
+        return (given,) if isinstance(given, int | float) else given
 
     @field_validator("buttons")
     @classmethod

@@ -33,7 +33,7 @@ MOTION_SWITCHER = _service("motion_switcher")
 CHECK_MODE, SELECT_MODE, RELEASE_MODE = 1001, 1002, 1003
 SPORT = _service("sport")
 """A Go2's factory controller. A G1's has the same topics and other ids."""
-DAMP, STOP_MOVE, STAND_DOWN = 1001, 1003, 1005
+DAMP, STOP_MOVE, STAND_DOWN, RECOVERY_STAND = 1001, 1003, 1005, 1006
 
 # A request has no lease, priority 0, and wants a reply.
 _REQUEST, _RESPONSE = both_orders("2q13x"), both_orders("2qi")

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from srb.hardware.profile import load_profile
 from srb.runtime.modules import load_module, module_paths, task_name
@@ -12,7 +13,7 @@ from srb.settings.errors import UserError, require_positive
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import SIM_ENVS
-from srb.sim.twin import Twin, legged_twin, settled, twin_of
+from srb.sim.twin import Twin, legged_twin, settled, twin_defaults, twin_of
 from srb.sim.twin_process import ticks
 from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
@@ -34,10 +35,9 @@ def serve_twin(
 ) -> None:
     """`on_ready` gets the environment variables with which to join the twin, and its topics."""
     settings = parse_overrides(overrides, ("twin", "hardware"))
-    faults = parse(TwinSettings, settings["twin"], "Overrides", "twin")
     require_positive("--duration", duration_s)
-    task, described = _chosen(env_id, robot), load_profile(profile, settings)
-    faults = settled(task, faults)
+    (task, implied), described = _chosen(env_id, robot), load_profile(profile, settings)
+    faults = settled(task, parse(TwinSettings, implied | settings["twin"], "Overrides", "twin"))
     with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
         twin = Twin(bus, faults, described, task)
         if task in SIM_ENVS and (hardware := SIM_ENVS[task].twin_hardware):
@@ -48,12 +48,14 @@ def serve_twin(
                 return
 
 
-def _chosen(env_id: str | None, robot: str | None) -> str:
+def _chosen(env_id: str | None, robot: str | None) -> tuple[str, dict[str, Any]]:
+    """The twin, and the settings that the module implies."""
     if env_id is None:
-        return "waypoint_navigation" if robot is None else legged_twin(robot)
-    task = task_name(env_id)
+        return "waypoint_navigation" if robot is None else legged_twin(robot), {}
+    task, implied = task_name(env_id), {}
     if task in module_paths():
-        task = twin_of(task, load_module(task).contract)
+        contract = load_module(task).contract
+        task, implied = twin_of(task, contract), twin_defaults(contract)
     if robot is not None and task != legged_twin(robot):
         raise UserError(f"'{env_id}' is not a module for the {robot}. Give either --env or --robot.")
-    return task
+    return task, implied

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +20,16 @@ from srb.sim.onlooker import Onlooker
 from srb.sim.randomisation import RESTING_C
 from srb.sim.randomised_plant import RandomisedPlant
 from srb.sim.terrain import add_ground
-from srb.sim.wire import GROUND_TRUTH_TOPIC, Commands, Wire, World
+from srb.sim.wire import GROUND_TRUTH_TOPIC, Commands, TwinSettings, Wire, World
 from srb.tasks.legged_bodies import legged_body
-from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.tasks.legged_robots import LEGGED_ROBOTS, LeggedRobot
 from srb.tasks.velocity import FALLEN_RAD
 from srb.transport import unitree
 from srb.transport.seam import Topic, Writer
 from srb.transport.unitree_remote import Remote, button_mask, encode_remote
+
+if TYPE_CHECKING:
+    from srb.sim.twin_falls import Mishaps
 
 HEADINGS_DEG = (0, 90, 180, -135)
 _CHARGE_PERCENT = 90
@@ -36,6 +40,14 @@ _SILENT_AFTER_S = 0.05
 _ANSWER_S, _ANSWER_SLICE_S = 3.0, 0.05
 
 
+def _mishaps(robot: LeggedRobot, settings: TwinSettings) -> "Mishaps | None":
+    if not settings.about_falls:
+        return None
+    from srb.sim.twin_falls import Mishaps  # It loads SciPy.
+
+    return Mishaps(robot, settings)
+
+
 class LeggedWorld(World):
     """It starts lying, or hung from a gantry."""
 
@@ -44,11 +56,17 @@ class LeggedWorld(World):
     def __init__(self, wire: Wire, task: str) -> None:
         super().__init__(wire, task)
         self.robot = robot = LEGGED_ROBOTS[task.rpartition("/")[2]]
-        spec = robot_spec(robot.name)
-        is_hung, description = wire.settings.hung, wire.settings.randomisation
+        settings = wire.settings
+        # Every link may meet the ground in a fall, and only the feet in a walk.
+        spec = robot_spec(robot.name, shapes="fitted" if settings.about_falls else "plain")
+        is_hung, description = settings.hung, settings.randomisation
         if has_gantry := robot.needs_gantry or is_hung:
             add_gantry(spec, legged_body(robot.name).base if is_hung else None)
-        add_ground(spec, description)
+        self._mishaps = mishaps = _mishaps(robot, settings)
+        if mishaps and settings.terrain != "flat":
+            mishaps.ground.add_to(spec)
+        else:
+            add_ground(spec, description)
         self.plant = LeggedPlant(spec, wire.tick_s)
         self.gantry = Gantry(self.plant) if has_gantry else None
         self.randomised = RandomisedPlant(self.plant, robot.name, description) if description.given else None
@@ -56,7 +74,9 @@ class LeggedWorld(World):
 
         self._codec = codec = unitree.wire(robot.name)
         self._reader = wire.reader(replace(codec.command_topic, depth=10))
-        self.factory = FactoryController(wire, codec, lies_down=robot.lying_pose is not None)
+        self.factory = FactoryController(wire, robot, self.plant)
+        if mishaps:
+            mishaps.attach(self.plant, self.factory, wire.tick_s)
         self._states = wire.writer(replace(codec.state_topic, reliable=True))
         self._battery = codec.battery_topic and wire.writer(replace(codec.battery_topic, reliable=True))
         self._odometry = wire.writer(Topic(GROUND_TRUTH_TOPIC, ODOMETRY))
@@ -95,17 +115,20 @@ class LeggedWorld(World):
         plant.carry_to(compose(heading, relative(footprint, plant.pose)))
         if settings.hung:
             plant.carry_to(self._on_the_floor(self.robot.standing_pose, heading, _HUNG_CLEAR_M))
-        elif settings.randomisation.given.keys() & _LIFTING_TERMS:
+        elif settings.randomisation.given.keys() & _LIFTING_TERMS or settings.terrain != "flat":
             plant.carry_to(self._on_the_floor(plant.angles, plant.pose))
         if self.randomised:
             self.randomised.reset([0], [seed])
             plant.carry_to(plant.pose)  # The links follow.
         if self.gantry:
             self.gantry.take_hold()
+        if self._mishaps:
+            self._mishaps.stage(seed, self.wire.time_s)
 
     def tick(self) -> None:
         now_s, settings = self.wire.time_s, self.wire.settings
-        self.factory.tick()
+        if own_command := self.factory.tick():
+            self._arrived.append(own_command)
         self._commands.tick(now_s, settings.delay_s)
         if (command := self._commands.value) is not self._in_force:
             self._in_force = command
@@ -118,6 +141,8 @@ class LeggedWorld(World):
         if self.gantry and not settings.hung:
             rough = None if under_a_policy else self.randomised
             self.gantry.tick(slack=under_a_policy, ground_m=rough.highest_ground([0])[0] if rough else 0.0)
+        if self._mishaps:
+            self._mishaps.tick(now_s, under_a_policy)
         if self.randomised:
             self.randomised.step(may_push=under_a_policy)
         else:
