@@ -91,12 +91,12 @@ def view(
 @app.command()
 def export(
     place: Place,
-    form: Annotated[str, Option("--format", metavar="minari|lerobot", help="The format to write.")],
+    form: Annotated[str, Option("--format", metavar="minari|lerobot|motions", help="The format to write.")],
     to: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
     name: Annotated[str | None, Option(metavar="OWNER/NAME", help="By default, after the task.")] = None,
     json: o.Json = False,
 ) -> None:
-    """Write it for Minari or LeRobot."""
+    """Write it for Minari or LeRobot, or its recoveries as motions."""
     from srb.workflows.dataset import export
 
     report(lambda: export(place, form, to, name), _describe_export, json)

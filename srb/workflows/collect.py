@@ -21,8 +21,10 @@ from srb.runtime.cycle import Cycle
 from srb.runtime.operator import STILL_DRIVEN
 from srb.runtime.session import Recording
 from srb.settings.errors import Exit, UserError
+from srb.tasks import recovery
+from srb.workflows.collect_legged import LeggedObserver, RecoveryObserver
 from srb.workflows.collect_plan import VERB, Collection, CollectOptions, plan_collection, plan_the_rest
-from srb.workflows.collect_sources import Collector, Intervention, Observer
+from srb.workflows.collect_sources import Collector, Intervention, Listener, Observer
 from srb.workflows.human import Human, make_human
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
@@ -62,7 +64,7 @@ def collect(
     ):
         outcome.started = True
         collector, description = _collector(plan, cycle, human), plan.description
-        if isinstance(collector, Observer):
+        if isinstance(collector, Listener):
             description = description.model_copy(update={"unheard_terms": tuple(collector.unheard_terms)})
             afterwards.callback(collector.warn_of_silence)
         writer = DatasetWriter(folder() / FOLDER / plan.file_name, description, cycle.robot.trip)
@@ -89,7 +91,11 @@ def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector
         return Intervention(cycle, plan.model.source, human)
     idle = RandomSource(random_ranges(contract)) if kind == "random" else ZeroSource(contract.action_size)
     source: Source = plan.model.source if plan.model else human or idle
-    return Observer(cycle, source) if kind == "observe" else Collector(cycle, source)
+    if kind != "observe":
+        return Collector(cycle, source)
+    if not cycle.robot.rig.relay:
+        return Observer(cycle, source)
+    return (RecoveryObserver if contract.scored_as == recovery.NAME else LeggedObserver)(cycle, source)
 
 
 class _Run:
@@ -107,6 +113,7 @@ class _Run:
         attempts = ATTEMPTS_AN_EPISODE * (plan.num_episodes - writer.saved)
         while writer.saved < plan.num_episodes and attempts:
             self._curator.wait_for_scene(cycle)
+            self._collector.await_start()
             ending, by_operator = self._episode()
             if ending:
                 self._save(ending)
@@ -134,6 +141,8 @@ class _Run:
             row = self._row(collector.columns())
             row.state["times/observed"] = cycle.elapsed_s()
             self._writer.add(row)
+            if collector.is_over():
+                signals.terminated = True
         signalled, early = signals.terminated, curator.decision  # In this order: a decision also signals.
         terminated = early.what == "save" if early else signalled
         reason = "task_terminated" if terminated else "time_limit_truncation"
@@ -152,6 +161,7 @@ class _Run:
             "started_at": started_at,
             "log_episode": cycle.episode,
             "not_hardware": not_hardware,
+            **collector.attributes(),
         }
         return Ending(terminated, attributes), bool(decision)
 

@@ -99,7 +99,7 @@ def plan_collection(
         options.num_episodes or 100,
         options.horizon or 400,
         module,
-        robot.setup(module, settings),
+        replace(robot.setup(module, settings), only_listens=collector == "observe"),
         model,
         description,
         f"demos_{task_name(label)}{datetime.now(timezone.utc):%Y-%m-%d_%H-%M-%S}.hdf5",

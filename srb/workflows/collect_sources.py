@@ -24,8 +24,19 @@ class Collector:
         self._cycle, self._source = cycle, source
         self._ranges = cycle.robot.setup.contract.action_ranges
 
+    def await_start(self) -> None:
+        """Before each episode."""
+
     def reset(self) -> None:
         self._source.reset()
+
+    def is_over(self) -> bool:
+        """Once after each step."""
+        return False
+
+    def attributes(self) -> dict[str, Any]:
+        """Of the episode that has ended."""
+        return {}
 
     def act(self) -> list[float]:
         return self._source.act(self._cycle.observation, self._cycle.arrays)
@@ -78,40 +89,23 @@ class _Heard:
             self.newest = (time.monotonic(), command)
 
 
-class Observer(Collector):
-    """Listens to another controller on the robot's command topics. What it cannot know is NaN."""
+class Listener(Collector):
+    """Another controller drives. What cannot be known of its commands is NaN."""
 
     def __init__(self, cycle: Cycle, idle: Source) -> None:
         super().__init__(cycle, idle)
-        robot, cycle.observes = cycle.robot, True
+        cycle.observes, self._outputs = True, cycle.robot.rig.outputs
         log.warning("Only observing: no key or fault here stops the robot. Keep its own stop at hand.")
-        self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
-        self._outputs = robot.rig.outputs
-        self._heard: dict[str, _Heard] = {}
         self.unheard_terms: list[str] = []
-        for output in self._outputs:
-            if output.stop and output.decode:
-                topic = Topic(output.stop.topic.name, output.stop.topic.type, reliable=False)
-                self._heard[output.term.name] = _Heard(robot.bus, topic, output.decode)
-            else:
-                self.unheard_terms.append(output.term.name)
-                log.warning("Warning: the commands of %s cannot be read, so they are NaN.", output.term.name)
-
-    def act(self) -> list[float]:
-        now = time.monotonic()
         self._commands: list[float] = []
         self._action: list[float] = []
-        for output in self._outputs:
-            term, command = output.term, [math.nan] * len(output.rest)
-            if heard := self._heard.get(term.name):
-                heard_at, newest = heard.newest or (now, output.rest)
-                lasts_s = math.inf if output.measure else self._timeout_s
-                command = list(newest if now - heard_at < lasts_s else output.rest)
-            self._commands += command
-            self._action += [
-                (value - offset) / scale
-                for value, offset, scale in zip(command, term.offsets, term.scale, strict=True)
-            ]
+
+    def act(self) -> list[float]:
+        self._commands, terms = self._in_force(), (output.term for output in self._outputs)
+        gains = (pair for term in terms for pair in zip(term.offsets, term.scale, strict=True))
+        self._action = [
+            (value - offset) / scale for value, (offset, scale) in zip(self._commands, gains, strict=True)
+        ]
         return [0.0 if math.isnan(value) else value for value in self._action]
 
     def columns(self) -> dict[str, Any]:
@@ -121,6 +115,40 @@ class Observer(Collector):
             "commands/wanted": self._commands,
             "commands/sent": self._commands,
         }
+
+    def warn_of_silence(self) -> None:
+        raise NotImplementedError
+
+    def _in_force(self) -> list[float]:
+        raise NotImplementedError
+
+
+class Observer(Listener):
+    """Listens on the command topics of the robot's outputs."""
+
+    def __init__(self, cycle: Cycle, idle: Source) -> None:
+        super().__init__(cycle, idle)
+        robot = cycle.robot
+        self._timeout_s = robot.setup.profile.safety.robot_timeout_s or math.inf
+        self._heard: dict[str, _Heard] = {}
+        for output in self._outputs:
+            if output.stop and output.decode:
+                topic = Topic(output.stop.topic.name, output.stop.topic.type, reliable=False)
+                self._heard[output.term.name] = _Heard(robot.bus, topic, output.decode)
+            else:
+                self.unheard_terms.append(output.term.name)
+                log.warning("Warning: the commands of %s cannot be read, so they are NaN.", output.term.name)
+
+    def _in_force(self) -> list[float]:
+        now, commands = time.monotonic(), []
+        for output in self._outputs:
+            term, command = output.term, [math.nan] * len(output.rest)
+            if heard := self._heard.get(term.name):
+                heard_at, newest = heard.newest or (now, output.rest)
+                lasts_s = math.inf if output.measure else self._timeout_s
+                command = list(newest if now - heard_at < lasts_s else output.rest)
+            commands += command
+        return commands
 
     def warn_of_silence(self) -> None:
         for heard in self._heard.values():

@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from srb.datasets import store
+from srb.datasets import motions, store
 from srb.datasets.reader import Dataset, open_dataset
 from srb.datasets.summary import summarise
 from srb.recording.run_log import LOG_NAME, claim_log
 from srb.recording.viewer import check_destination, show
 from srb.settings.errors import UserError, require, unknown
 
-FORMATS = ("minari", "lerobot")
+FORMATS = ("minari", "lerobot", "motions")
 
 
 def inspect(place: Path) -> dict[str, Any]:
@@ -58,7 +58,8 @@ def export(place: Path, form: str, to: Path, name: str | None = None) -> dict[st
         raise UserError(
             "LeRobot needs Python 3.12. Export from such an environment, with the 'lerobot' extra."
         )
-    require(form, form, "This export")
+    if form != "motions":
+        require(form, form, "This export")
     if to.exists():
         raise UserError(f"{to} exists already. Give --to a new folder.")
     with open_dataset(place) as dataset:
@@ -70,9 +71,13 @@ def export(place: Path, form: str, to: Path, name: str | None = None) -> dict[st
         to.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f".{to.name}.", dir=to.parent) as scratch:
             made = Path(scratch, "dataset").absolute()
-            import_module(f"srb.datasets.{form}_export").export(dataset, made, name)
+            episodes = len(dataset)
+            if form == "motions":
+                episodes = motions.export(dataset, made, name)
+            else:
+                import_module(f"srb.datasets.{form}_export").export(dataset, made, name)
             made.rename(to)
-        return {"format": form, "name": name, "folder": str(to.absolute()), "episodes": len(dataset)}
+        return {"format": form, "name": name, "folder": str(to.absolute()), "episodes": episodes}
 
 
 def _require_episodes(dataset: Dataset) -> None:
