@@ -170,7 +170,7 @@ def test_a_fall_while_it_is_handed_back_costs_an_attempt():
     robot.reach(Mode.RECOVERY, ON_ITS_BACK)
     robot.reach(Mode.RAMP, ON_ITS_FEET)
     robot.reach(Mode.RECOVERY, ON_ITS_BACK)
-    assert (robot.modes.falls, robot.modes.attempts) == (2, 2)
+    assert (robot.modes.falls, robot.modes.attempts) == (1, 2)
 
 
 @pytest.mark.parametrize("mode", [Mode.POLICY, Mode.FALLEN, Mode.READY, Mode.RECOVERY])

@@ -74,6 +74,8 @@ def in_blocks(records: Iterable[Record]) -> Iterator[Record | Track]:
                 walker = walker_of(record)
             elif record["event"] == "episode_start":
                 start, speedometer = record, Speedometer()
+            elif record["event"] == "recovered":  # The robot has moved while the clock stood still.
+                speedometer = Speedometer()
             yield record
     if steps:
         yield block()

@@ -13,6 +13,7 @@ from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.settings.errors import Fault
 from srb.tasks import scorer_of
+from srb.tasks.legged import starts_fallen
 from srb.tasks.scorer import WALL_SECONDS
 
 log = logging.getLogger(__name__)
@@ -296,7 +297,7 @@ class Cycle:
                 if now - stale.sampled_at > most_s or now - since > _LONGEST_HOLD_AGES * most_s:
                     raise stale.fault(now)
             else:
-                activity, cause, since = "paused", "on request", now
+                activity, cause, since = "paused", self._cause_of_pause(), now
             if activity != self.activity:
                 self.activity = activity
                 self._event(activity, cause=cause, t=self.time_s)
@@ -338,6 +339,10 @@ class Cycle:
         self.robot.gate.check_bounds()
         self.activity = "running"
 
+    def _cause_of_pause(self) -> str:
+        is_limp = self._rig.signals.waiting and starts_fallen(self.robot.setup.contract)
+        return "the attempt was ended, by the guard or the remote" if is_limp else "on request"
+
     def _await_the_relay(self, now: float) -> None:
         if (relay := self._rig.relay) and not self._rig.signals.paused:
             relay.await_ready(self.robot.time.at(now))
@@ -354,7 +359,6 @@ class Cycle:
 
     def _get_up_if_fallen(self) -> bool:
         """As in a pause, the episode's clock stands still meanwhile."""
-        self._note_fall()
         if not ((supervisor := self.robot.supervisor) and supervisor.is_needed):
             return False
         self.activity = "recovering"

@@ -15,7 +15,7 @@ from srb.hardware.legged.modes import DAMPING, FALLEN, RAMP, READY, RECOVERY
 from srb.hardware.legged.recovering import Fall
 from srb.hardware.legged.relay import RecoveryRelay
 from srb.hardware.wiring import LAST_RAW_ACTION, is_last_action
-from srb.runtime.pacer import Pacer, make_pacer
+from srb.runtime.pacer import make_pacer
 from srb.runtime.robot import Robot
 from srb.runtime.setup import RecoveryPolicy
 from srb.safety.gate import Gate
@@ -44,23 +44,23 @@ class Supervisor:
             return self._robot.rig.leaf_reader(leaf)
         return lambda: self._raw_action if leaf.name.endswith(LAST_RAW_ACTION) else self._action
 
-    def note_fall(self, record: Record) -> bool:
-        """Whether the guard has seen a fall that was not recorded yet."""
+    def note_fall(self, record: Record) -> None:
+        """If the guard has seen one that was not recorded yet."""
         board = self._relay.board
-        if is_new := bool(board.falls != self._falls):
+        if board.falls != self._falls:
             self._falls += 1
             record("fall", cause=Fall(board.fall).words)
-        return is_new
 
     @property
     def is_needed(self) -> bool:
         return self._relay.is_down
 
-    def get_up(self, record: Record, pacer: Pacer | None = None) -> None:
+    def get_up(self, record: Record) -> None:
         """Returns once the robot stands in the walker's starting pose. Raises the guard's faults."""
         robot, relay, period_s = self._robot, self._relay, self._policy.contract.period_s
-        pacer = pacer or make_pacer(period_s, robot.time, robot.attend)
+        pacer = make_pacer(period_s, robot.time, robot.attend)
         robot.hold()
+        self.note_fall(record)
         log.warning("Fallen: %s. Stand clear: once at rest, it gets up.", Fall(relay.board.fall).words)
         pacer.start()
         drives, attempt = False, relay.board.attempts
@@ -72,8 +72,8 @@ class Supervisor:
                 robot.hold()
             drives, since_fall_s = bool(step), pacer.tick * period_s
             robot.check()
-            self.note_fall(record)
-            if attempt != relay.board.attempts and (attempt := relay.board.attempts):
+            if attempt < relay.board.attempts:
+                attempt += 1
                 record("recovery_attempt", attempt=attempt, since_fall_s=since_fall_s)
             record("recovery_step", since_fall_s=since_fall_s, mode=mode.words, **step, **robot.rig.scene())
         robot.hold()

@@ -1,5 +1,6 @@
 """The policy of `--recover`, and of a spec's `recover`."""
 
+import logging
 from pathlib import Path
 
 from srb.checkpoints.loader import SCRIPTED, ZERO, find_model, load_model, own_artifact
@@ -12,6 +13,8 @@ from srb.runtime.setup import RecoveryPolicy
 from srb.settings.errors import UserError
 from srb.tasks.legged import RECOVERY, legged_facts, starts_fallen
 
+log = logging.getLogger(__name__)
+
 
 def load_recovery(name: str, walker: Module, beside: Path | None = None) -> RecoveryPolicy:
     """Refuses one that does not fit. The adapter then holds its contract against the robot."""
@@ -22,6 +25,7 @@ def load_recovery(name: str, walker: Module, beside: Path | None = None) -> Reco
     contract = _contract_of(name, beside)
     model = load_model(name, RECOVERY, contract, beside=beside)
     require_quick(model.source, contract, model.path)
+    log.warning("Recovery is on: after a fall, %s gets the robot up unasked.", model.path)
     return RecoveryPolicy(contract, model.source, str(model.path), model.sha256)
 
 

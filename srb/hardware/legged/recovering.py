@@ -97,9 +97,11 @@ class RecoveringModes(Modes):
         self._hands_back &= mode is RAMP
         # At rest, a robot tilts because someone handles it. That stays a fault.
         if (mode is POLICY or self._hands_back) and (fall := self._fall_of(now, mode, state)) is not None:
-            if now - self._up_since >= self._recovery.steady_s:
+            if mode is POLICY and now - self._up_since >= self._recovery.steady_s:
                 self.attempts = 0
-            self.falls, self.fall, self._hands_back = self.falls + 1, fall, False
+            if not self._hands_back:  # Or else it is the attempt that has failed.
+                self.falls, self.fall = self.falls + 1, fall
+            self._hands_back = False
             self._require_an_attempt("The robot has fallen again")
             return self._go_limp(now)
         return mode

@@ -14,7 +14,7 @@ from srb.tasks import recovery
 from srb.tasks.legged import JOINT_TARGETS, legged_facts
 from srb.tasks.legged_robots import legged_robot
 
-_STANCE = Stance(
+STANCE = Stance(
     math.cos(recovery.MOST_TILT_RAD), recovery.LEAST_HEIGHT_M, recovery.LEAST_FEET, recovery.MOST_TURN_RAD_S
 )
 
@@ -43,5 +43,5 @@ def with_recovery(
     gains = make_plan(robot, facts, contract.actions[0], settings).walking
     return (
         replace(plan, limits=plan.limits | dict.fromkeys((FALLEN, READY, RECOVERY), limits)),
-        RecoveryPlan(gains, legs, _STANCE, is_the_task, **settings.recovery.model_dump()),
+        RecoveryPlan(gains, legs, STANCE, is_the_task, **settings.recovery.model_dump()),
     )
