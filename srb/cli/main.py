@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from srb import __version__
-from srb.cli import agent, dataset, model, options, real_agent, validation
+from srb.cli import agent, dataset, model, options, real_agent, robot, validation
 from srb.cli.output import Finished
 from srb.settings.errors import Exit, Verdict
 
@@ -25,6 +25,7 @@ app.add_typer(real_agent.app, name="real_agent")
 app.add_typer(agent.app, name="agent")
 app.add_typer(model.app, name="model")
 app.add_typer(dataset.app, name="dataset")
+app.add_typer(robot.app, name="robot")
 
 
 def _print_version(asked: bool) -> None:

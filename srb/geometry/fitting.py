@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from srb.geometry.shapes import Shapes
+from srb.geometry.shapes import Hull, Shape, Shapes, feet_among
 from srb.geometry.urdf import Urdf
 from srb.settings.errors import UserError, require, unknown
 from srb.settings.files import sha256_of
 
 if TYPE_CHECKING:
+    from trimesh import Trimesh
+
     from srb.geometry.meshes import Source
     from srb.geometry.solid import Solid
 
@@ -17,18 +19,25 @@ _LEAST_SHARE = 0.005
 """Of the largest body's size. URDFs give a speck to links that have no body."""
 
 
-def load_solids(
+def load_meshes(
     urdf: Urdf, packages: Sequence[Path] = (), sources: Sequence["Source"] = ("visual", "collision")
-) -> dict[str, "Solid"]:
+) -> dict[str, "Trimesh"]:
     """Of the bodies that have geometry."""
     for module in ("trimesh", "collada"):
         require(module, "shapes", "Reading meshes")
     from srb.geometry.meshes import body_mesh
-    from srb.geometry.solid import Solid
 
     meshes = {body: mesh for body in urdf.bodies if (mesh := body_mesh(urdf, body, sources, packages))}
-    least_m = _LEAST_SHARE * max((mesh.extents.max() for mesh in meshes.values()), default=0.0)
-    return {body: Solid(mesh) for body, mesh in meshes.items() if mesh.extents.max() >= least_m}
+    if not meshes:
+        raise UserError(f"No link of {urdf.path} has geometry. Give its links a <visual> or a <collision>.")
+    least_m = _LEAST_SHARE * max(mesh.extents.max() for mesh in meshes.values())
+    return {body: mesh for body, mesh in meshes.items() if mesh.extents.max() >= least_m}
+
+
+def solids_of(meshes: Mapping[str, "Trimesh"]) -> dict[str, "Solid"]:
+    from srb.geometry.solid import Solid
+
+    return {body: Solid(mesh) for body, mesh in meshes.items()}
 
 
 def fit_shapes(
@@ -38,10 +47,6 @@ def fit_shapes(
     from srb.geometry.decomposition import decompose
     from srb.geometry.touching import ignored_pairs
 
-    if not solids:
-        raise UserError(
-            f"No link of {urdf.path} has a <visual> or a <collision>, so there is nothing to fit."
-        )
     for foot in feet:
         if foot not in urdf.mounts:
             raise unknown("link", foot, urdf.mounts)
@@ -51,3 +56,12 @@ def fit_shapes(
             raise UserError(f"The foot '{foot}' must be the only one of a link that has geometry.")
     shapes = decompose(urdf, solids, 2 * len(solids) + 4 if most is None else most, feet)
     return Shapes(tuple(shapes), tuple(ignored_pairs(urdf, solids)), sha256_of(urdf.path))
+
+
+def fit_hulls(urdf: Urdf, meshes: Mapping[str, "Trimesh"], fitted: Sequence[Shape]) -> list[Shape | Hull]:
+    """Convex pieces in the place of all the fitted shapes but the feet."""
+    require("coacd", "shapes", "A convex decomposition")
+    from srb.geometry.hulls import cached_hulls
+
+    feet = feet_among(fitted)
+    return [*cached_hulls(urdf, meshes, feet), *feet]

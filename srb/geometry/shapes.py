@@ -1,6 +1,7 @@
 """Collision shapes, each in the frame of its link, and the file that holds a robot's."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +35,18 @@ class Capsule:
 Shape = Box | Capsule
 
 
+@dataclass(frozen=True)
+class Hull:
+    """Convex."""
+
+    link: str
+    vertices: tuple[Point, ...]
+
+
+def feet_among(shapes: Iterable[Shape]) -> list[Capsule]:
+    return [shape for shape in shapes if isinstance(shape, Capsule) and shape.is_foot]
+
+
 def extremes(shape: Shape) -> list[tuple[Point, float]]:
     """The balls, as centre and radius, whose convex hull is the shape."""
     if isinstance(shape, Capsule):
@@ -50,6 +63,10 @@ class Shapes:
     """Of links whose contacts would be the shapes' and not the robot's."""
     urdf_sha256: str = ""
     """Of the file that they were fitted to."""
+
+    @property
+    def links(self) -> set[str]:
+        return {shape.link for shape in self.shapes}.union(*self.ignored_pairs)
 
 
 _Vector = tuple[Number, Number, Number]

@@ -52,7 +52,10 @@ class Solid:
         # The cells that the skin passes through stick out of it.
         self._field -= np.median(self.distance(self.points[:5000]))
         self.core: Array = self._corner + cell * np.argwhere(is_inside)
-        self.reach: Array = (self.points[:30_000] @ DIRECTIONS.T.astype(np.float32)).max(axis=0)
+        chunks = np.array_split(
+            self.points[:30_000], min(150, len(self.points))
+        )  # Each fits the CPU's cache.
+        self.reach: Array = np.max([(chunk @ DIRECTIONS.T).max(axis=0) for chunk in chunks], axis=0)
         """How far it extends in each of `DIRECTIONS`: where a flat floor meets it."""
 
     def distance(self, points: Array) -> Array:

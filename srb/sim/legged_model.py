@@ -4,13 +4,15 @@ Armature, damping, friction and the contact options are those of Unitree's own s
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from xml.etree import ElementTree
 
 import mujoco
 
-from srb.geometry.shapes import Box, Shape
+from srb.geometry.fitting import fit_hulls, load_meshes
+from srb.geometry.shapes import Box, Hull, Shape
 from srb.geometry.urdf import numbers
-from srb.tasks.legged_bodies import Body, legged_body
+from srb.tasks.legged_bodies import Body, legged_body, sources_of
 from srb.tasks.legged_robots import legged_robot
 from srb.tasks.quadrupeds import load_quadruped
 
@@ -44,9 +46,9 @@ def robot_spec(robot: str, *, self_collision: bool = True, shapes: str | None = 
     An actuator gives `ctrl + biasprm[1] × angle + biasprm[2] × speed`, up to its motor's effort. So a PD law
     is integrated implicitly, which the high damping gains of light joints need.
 
-    `shapes` are as for `legged_body`.
+    `shapes` are as for `legged_body`, or `hulls`: convex pieces of the meshes, with the fitted feet.
     """
-    body, motors = legged_body(robot, shapes), legged_robot(robot)
+    body, motors = legged_body(robot, "fitted" if shapes == "hulls" else shapes), legged_robot(robot)
     figures = _figures(motors.name)
     spec = mujoco.MjSpec.from_string(_without_shapes(body))
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
@@ -58,7 +60,7 @@ def robot_spec(robot: str, *, self_collision: bool = True, shapes: str | None = 
     base.add_site(name=IMU_SITE, pos=figures.imu_at)
     for sensor in (mujoco.mjtSensor.mjSENS_GYRO, mujoco.mjtSensor.mjSENS_ACCELEROMETER):
         spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=IMU_SITE)
-    for shape in body.shapes:
+    for shape in _hulls(motors.name) if shapes == "hulls" else body.shapes:
         _add_shape(spec, shape, figures).conaffinity = int(self_collision)
     for one, other in body.ignored_pairs:
         spec.add_exclude(bodyname1=one, bodyname2=other)
@@ -81,6 +83,12 @@ def add_floor(spec: mujoco.MjSpec) -> None:
     spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0.0, 0.0, 1.0))
 
 
+@cache
+def _hulls(robot: str) -> list[Shape | Hull]:
+    body = legged_body(robot, "fitted")
+    return fit_hulls(body.urdf, load_meshes(body.urdf, sources_of(robot).packages), body.shapes)
+
+
 def _figures(robot: str) -> _Figures:
     if robot in _FIGURES:
         return _FIGURES[robot]
@@ -99,8 +107,12 @@ def _without_shapes(body: Body) -> str:
     return ElementTree.tostring(urdf, encoding="unicode")
 
 
-def _add_shape(spec: mujoco.MjSpec, shape: Shape, figures: _Figures) -> mujoco.MjsGeom:
+def _add_shape(spec: mujoco.MjSpec, shape: Shape | Hull, figures: _Figures) -> mujoco.MjsGeom:
     link, kinds = spec.body(shape.link), mujoco.mjtGeom
+    if isinstance(shape, Hull):
+        flat = [part for vertex in shape.vertices for part in vertex]
+        mesh = spec.add_mesh(name=f"hull_{len(spec.meshes)}", uservert=flat)
+        return link.add_geom(type=kinds.mjGEOM_MESH, meshname=mesh.name)
     if isinstance(shape, Box):
         turn = (shape.orientation[3], *shape.orientation[:3])
         return link.add_geom(type=kinds.mjGEOM_BOX, pos=shape.centre, quat=turn, size=shape.half_sizes)

@@ -11,8 +11,9 @@ from functools import cache
 from pathlib import Path
 
 from srb.contract.geometry import IDENTITY, Pose, compose
+from srb.geometry.fitting import fit_shapes, load_meshes, solids_of
 from srb.geometry.packages import EXAMPLES, locate
-from srb.geometry.shapes import Box, Capsule, Shape, Shapes, extremes, read_shapes, write_shapes
+from srb.geometry.shapes import Box, Capsule, Shape, Shapes, extremes, feet_among, read_shapes, write_shapes
 from srb.geometry.urdf import Link, Urdf, read_urdf
 from srb.settings.errors import UserError, unknown
 from srb.settings.files import sha256_of
@@ -141,21 +142,18 @@ def _body(robot: str, kind: str) -> Body:
 
 
 def _fit(sources: Sources, path: Path) -> None:
-    from srb.geometry.fitting import fit_shapes, load_solids
-
     log.info("Fitting collision shapes to the meshes of %s, once. They go to %s.", sources.urdf.path, path)
-    solids = load_solids(sources.urdf, sources.packages)
+    solids = solids_of(load_meshes(sources.urdf, sources.packages))
     write_shapes(path, fit_shapes(sources.urdf, solids, feet=sources.feet), sources.urdf.path.name)
 
 
 def _check(fitted: Shapes, sources: Sources, way_out: str) -> None:
     urdf = sources.urdf
-    named = {shape.link for shape in fitted.shapes}.union(*fitted.ignored_pairs)
-    if strangers := sorted(named - {*urdf.bodies}):
+    if strangers := sorted(fitted.links - {*urdf.bodies}):
         raise UserError(
             f"{sources.fitted} names '{strangers[0]}', which no joint of the robot moves. {way_out}"
         )
-    soles = [shape.link for shape in fitted.shapes if isinstance(shape, Capsule) and shape.is_foot]
+    soles = [foot.link for foot in feet_among(fitted.shapes)]
     if sorted(soles) != sorted(urdf.mounts[foot][0] for foot in sources.feet):
         raise UserError(f"{sources.fitted} must have one sphere with `foot: true` for each leg. {way_out}")
     if fitted.urdf_sha256 not in ("", sha256_of(urdf.path)):
