@@ -36,7 +36,9 @@ _VERSION = 1
 
 def cached_hulls(urdf: Urdf, meshes: Mapping[str, Trimesh], feet: Sequence[Capsule] = ()) -> list[Hull]:
     """They leave out the `feet`, so that those touch the ground first."""
-    digest = hashlib.sha256(orjson.dumps([_VERSION, _COACD, _MOST_PIECES, _SLACK, list(meshes), feet]))
+    digest = hashlib.sha256(
+        orjson.dumps([_VERSION, _COACD, _MOST_PIECES, _SLACK, list(meshes), sorted(map(repr, feet))])
+    )
     for mesh in meshes.values():
         digest.update(mesh.vertices.tobytes() + mesh.faces.tobytes())
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "srb" / "hulls"

@@ -1,6 +1,8 @@
 """How far shapes are from a mesh. They are measured as meshes themselves, by none of the search's sums."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -14,6 +16,31 @@ from srb.geometry.solid import Solid
 
 _POINTS = 4000
 Errors = dict[str, dict[str, float]]
+
+
+class Comparison:
+    """Sets of shapes beside a robot's meshes: link by link, and the whole robot with its links at `poses`."""
+
+    def __init__(
+        self, meshes: Mapping[str, Trimesh], solids: Mapping[str, Solid], poses: Mapping[str, Pose]
+    ) -> None:
+        self._solids, self._poses, self.mesh = solids, poses, _assembled(meshes, poses)
+        self.solid = Solid(self.mesh)
+        self.rivals: dict[str, Trimesh] = {}
+        self.whole: dict[str, dict[str, Any]] = {}
+        self.links: dict[str, dict[str, dict[str, Any] | None]] = {link: {} for link in solids}
+        """None where a set has no shape on the link."""
+
+    def add_shapes(self, name: str, shapes: Sequence[Shape | Hull]) -> None:
+        self.add(name, meshes_of(shapes), Counter(shape.link for shape in shapes))
+
+    def add(self, name: str, meshes: Mapping[str, Trimesh], counts: Counter[str]) -> None:
+        self.rivals[name] = _assembled(meshes, self._poses)
+        self.whole[name] = {"shapes": counts.total(), **errors_mm(self.solid, self.rivals[name])}
+        for link, solid in self._solids.items():
+            self.links[link][name] = (
+                {"shapes": counts[link], **errors_mm(solid, meshes[link])} if link in meshes else None
+            )
 
 
 def errors_mm(truth: Solid, shapes: Trimesh) -> Errors:
@@ -39,7 +66,7 @@ def meshes_of(shapes: Iterable[Shape | Hull]) -> dict[str, Trimesh]:
     return {link: trimesh.util.concatenate(meshes) for link, meshes in parts.items()}
 
 
-def assembled(meshes: Mapping[str, Trimesh], poses: Mapping[str, Pose]) -> Trimesh:
+def _assembled(meshes: Mapping[str, Trimesh], poses: Mapping[str, Pose]) -> Trimesh:
     placed = [mesh.copy().apply_transform(matrix_of(poses[link])) for link, mesh in meshes.items()]
     whole: Trimesh = trimesh.util.concatenate(placed)
     return whole

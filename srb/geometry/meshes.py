@@ -13,7 +13,7 @@ from trimesh import Trimesh
 from srb.contract.geometry import Pose, compose, rotation_matrix
 from srb.contract.inputs import Array
 from srb.geometry.packages import locate
-from srb.geometry.urdf import Urdf, numbers, origin_of
+from srb.geometry.urdf import Point, Urdf, numbers, origin_of
 from srb.settings.errors import UserError
 
 Source = Literal["visual", "collision"]
@@ -50,13 +50,19 @@ def _geometry(element: Element, urdf: Path, packages: Sequence[Path]) -> Trimesh
         vertices, faces = _load(locate(shape.get("filename", ""), urdf.parent, packages))
         return Trimesh(vertices * numbers(shape, "scale", (1.0, 1.0, 1.0)), faces, process=False)
     if shape.tag == "box":
-        return trimesh.creation.box(numbers(shape, "size", 3))
+        return trimesh.creation.box(_sizes(shape, "size", 3))
     if shape.tag == "sphere":
-        return trimesh.creation.icosphere(radius=numbers(shape, "radius", 1)[0])
+        return trimesh.creation.icosphere(radius=_sizes(shape, "radius")[0])
     if shape.tag not in ("cylinder", "capsule"):
         raise ValueError(f"<{shape.tag}> is none of mesh, box, sphere, cylinder and capsule")
     make = trimesh.creation.cylinder if shape.tag == "cylinder" else trimesh.creation.capsule
-    return make(radius=numbers(shape, "radius", 1)[0], height=numbers(shape, "length", 1)[0])
+    return make(radius=_sizes(shape, "radius")[0], height=_sizes(shape, "length")[0])
+
+
+def _sizes(shape: Element, key: str, count: int = 1) -> Point:
+    if min(sizes := numbers(shape, key, count)) < 0:
+        raise ValueError(f"the {key} of a <{shape.tag}> is negative. Give sizes above zero")
+    return sizes
 
 
 def _load(path: Path) -> tuple[Array, Array]:

@@ -26,7 +26,8 @@ _FULL_COLOUR = 0.04
 
 def draw(path: Path, mesh: Trimesh, truth: Solid, shapes: Mapping[str, Trimesh]) -> None:
     """`shapes` are by their title."""
-    scale = ScalarMappable(Normalize(0, 1000 * _FULL_COLOUR * truth.size_m), colormaps["YlOrRd"])
+    most_m = _FULL_COLOUR * truth.size_m
+    scale = ScalarMappable(Normalize(0, 1000 * most_m), colormaps["YlOrRd"])
     corners = np.concatenate([one.vertices for one in (mesh, *shapes.values())])
     bounds = [(seen.min(axis=0), seen.max(axis=0)) for seen in (corners @ view[:2].T for view in _VIEWS)]
     pixel_m = max((high - low).max() for low, high in bounds) / _PIXELS
@@ -42,7 +43,11 @@ def draw(path: Path, mesh: Trimesh, truth: Solid, shapes: Mapping[str, Trimesh])
         for axes, view, (low, _), size in zip(column, _VIEWS, bounds, sizes, strict=True):
             turned = points @ view.T
             rows, columns, seen = _visible((turned[:, :2] - low) / pixel_m, turned[:, 2], size)
-            colours = np.full(3, 0.8) if one is mesh else scale.to_rgba(1000 * truth.gap(points[seen]))[:, :3]
+            colours = (
+                np.full(3, 0.8)
+                if one is mesh
+                else scale.to_rgba(1000 * truth.gap(points[seen], most_m))[:, :3]
+            )
             light = 0.4 + 0.6 * np.abs(one.face_normals[faces[seen]] @ view.T @ _LIGHT)
             image = np.ones((size[1], size[0], 3))
             image[rows, columns] = (colours * light[:, None]).clip(0, 1)

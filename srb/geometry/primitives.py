@@ -78,7 +78,7 @@ class Capsules:
         return np.repeat(each, (self._TUBE, 2 * self._DOME))
 
     def mirrored(self, row: Array, signs: Array) -> Array:
-        return row * np.concatenate([signs, signs, [1]])
+        return np.asarray(row * np.concatenate([signs, signs, [1]]))
 
     def valid(self, row: Array, least_m: float) -> Array:
         return np.append(row[:6], max(row[6], least_m))
@@ -114,7 +114,7 @@ class Boxes:
         return np.repeat(4 * row[3:6].prod() / row[3:6] / self._SIDE**2, 2 * self._SIDE**2)
 
     def mirrored(self, row: Array, signs: Array) -> Array:
-        return row * np.concatenate([signs, np.ones(3), signs * signs.prod()])
+        return np.asarray(row * np.concatenate([signs, np.ones(3), signs * signs.prod()]))
 
     def valid(self, row: Array, least_m: float) -> Array:
         return np.concatenate([row[:3], np.maximum(row[3:6], least_m), row[6:]])

@@ -180,7 +180,7 @@ class Search:
             kind, facing, exposed = part.kind, farthest == index, is_exposed[index]
             freedom = np.zeros((0, len(part.row))) if part.freedom is None else part.freedom
             if kind is BOXES:
-                freedom = freedom / np.repeat((1.0, np.linalg.norm(part.row[3:6])), (6, 3))
+                freedom = freedom / np.repeat([1.0, float(np.linalg.norm(part.row[3:6]))], (6, 3))
             rows = np.vstack([part.row, part.row + nudge * freedom])
             shares = kind.areas(part.row)[exposed] / solid.area_m2
             residuals = np.hstack(

@@ -23,7 +23,7 @@ _SAMPLES_PER_CELL, _MOST_SAMPLES = 8, 600_000
 def _directions(count: int) -> Array:
     """Evenly spread, and the same in the mirror of any axis."""
     corners = np.array(trimesh.creation.icosphere(count).vertices)
-    return corners / np.linalg.norm(corners, axis=1, keepdims=True)
+    return np.asarray(corners / np.linalg.norm(corners, axis=1, keepdims=True))
 
 
 DIRECTIONS = _directions(3)
@@ -66,9 +66,9 @@ class Solid:
         distance: Array = inner + self.cell_m * np.linalg.norm(cells - within, axis=-1)
         return distance
 
-    def gap(self, points: Array) -> Array:
-        """To the nearest point on the skin."""
-        gaps: Array = self._tree.query(points)[0]
+    def gap(self, points: Array, most_m: float = np.inf) -> Array:
+        """To the nearest point on the skin. A bound makes it faster."""
+        gaps: Array = np.minimum(self._tree.query(points, distance_upper_bound=most_m)[0], most_m)
         return gaps
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from srb.contract.geometry import IDENTITY, compose
 from srb.geometry.packages import locate
 from srb.geometry.urdf import Link, Urdf, read_urdf
 from srb.settings.errors import UserError, suggestion
@@ -16,6 +17,7 @@ from srb.settings.shipped import named_yaml
 
 LEGS = ("FR", "FL", "RR", "RL")
 _JOINTS = 3 * len(LEGS)
+_ALIGNED = 0.9
 
 
 class Leg(Settings):
@@ -123,12 +125,7 @@ def _check(profile: QuadrupedProfile, urdf: Urdf, motors: tuple[Link, ...]) -> N
         )
     if urdf.base == "world":
         raise ValueError("the URDF fixes the robot to the link 'world'. Remove that link and its joint")
-    poses = urdf.poses((0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0), {})
-    hips = [poses[link.name] for link in motors[::3]]
-    middle = [sum(hip[axis] for hip in hips) / len(hips) for axis in (0, 1)]
-    for name, hip in zip(LEGS, hips, strict=True):
-        if name != (place := "RF"[hip[0] > middle[0]] + "RL"[hip[1] > middle[1]]):
-            raise ValueError(f"legs.{name} names the leg at {place}, with x forward and y to the left")
+    _check_layout(urdf, motors)
     for key in ("standing_pose", "lying_pose"):
         for link, angle in zip(motors, getattr(profile, key), strict=True):
             if not (low := link.limits.get("lower", 0.0)) <= angle <= (high := link.limits.get("upper", 0.0)):
@@ -140,3 +137,20 @@ def _check(profile: QuadrupedProfile, urdf: Urdf, motors: tuple[Link, ...]) -> N
         raise ValueError(
             f"imu must be a link that is fixed to the trunk. {suggestion(profile.imu or '', on_trunk)}"
         )
+
+
+def _check_layout(urdf: Urdf, motors: tuple[Link, ...]) -> None:
+    """Training mirrors left and right, and imitates a Go2, so places and signs must be as the Go2's."""
+    poses = urdf.poses(IDENTITY, {})
+    hips = [poses[link.name] for link in motors[::3]]
+    middle = [sum(hip[axis] for hip in hips) / len(hips) for axis in (0, 1)]
+    for name, hip in zip(LEGS, hips, strict=True):
+        if name != (place := "RF"[hip[0] > middle[0]] + "RL"[hip[1] > middle[1]]):
+            raise ValueError(f"legs.{name} names the leg at {place}, with x forward and y to the left")
+    for link, axis in zip(motors, (0, 1, 1) * len(LEGS), strict=True):
+        turn = (0.0, 0.0, 0.0, *poses[link.name][3:])
+        if compose(turn, (*link.axis, *IDENTITY[3:]))[axis] < _ALIGNED:
+            raise ValueError(
+                f"'{link.joint}' must turn about the trunk's +{'xy'[axis]}. "
+                "If it turns the other way, negate its axis and its limits in the URDF"
+            )

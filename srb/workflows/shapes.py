@@ -11,14 +11,15 @@ from srb.contract.geometry import IDENTITY
 from srb.geometry.fitting import fit_hulls, fit_shapes, load_meshes, solids_of
 from srb.geometry.packages import locate
 from srb.geometry.shapes import Shapes, read_shapes, write_shapes
-from srb.geometry.urdf import read_urdf
+from srb.geometry.urdf import Urdf, read_urdf
+from srb.geometry.urdf_export import write_urdf
 from srb.settings.errors import UserError, require
 from srb.tasks.legged_bodies import Sources, legged_body, sources_of
 from srb.tasks.legged_robots import LEGGED_ROBOTS, is_legged_robot, legged_robot
 
 log = logging.getLogger(__name__)
 
-WHOLE = "whole robot"
+_TITLES = {"fitted": "Fitted", "plain": "Plain", "hulls": "Hulls", "urdf": "The URDF's collision shapes"}
 _PROFILES = (".yaml", ".yml")
 
 
@@ -46,51 +47,34 @@ def robot_shapes(
     solids = solids_of(truth)
     fitted = given or fit_shapes(urdf, solids, max_shapes, sources.feet)
 
-    from srb.geometry import measures
-    from srb.geometry.urdf_export import write_urdf
+    if out:
+        _write(out, urdf, fitted)
 
-    if out and out.suffix == ".urdf":
-        write_urdf(out, urdf, fitted.shapes)
-    elif out:
-        write_shapes(out, fitted, urdf.path.name)
-    sets: dict[str, Sequence[Any]] = {"fitted": fitted.shapes}
+    from srb.geometry.measures import Comparison
+
+    comparison = Comparison(truth, solids, urdf.poses(IDENTITY, positions))
+    comparison.add_shapes("fitted", fitted.shapes)
     if robot in LEGGED_ROBOTS:
-        sets["plain"] = legged_body(robot, "plain").shapes
+        comparison.add_shapes("plain", legged_body(robot, "plain").shapes)
     if hulls:
-        sets["hulls"] = fit_hulls(urdf, truth, fitted.shapes)
-    rivals = {name: measures.meshes_of(shapes) for name, shapes in sets.items()}
-    counts = {name: Counter(shape.link for shape in shapes) for name, shapes in sets.items()}
+        comparison.add_shapes("hulls", fit_hulls(urdf, truth, fitted.shapes))
     if meshes == "visual" and (own := _own_collisions(sources)):
-        rivals["urdf"], counts["urdf"] = own, Counter()
-        for link, (body, _) in urdf.mounts.items():
-            counts["urdf"][body] += len(urdf.elements[link].findall("collision"))
-
-    poses = urdf.poses(IDENTITY, positions)
-    whole = measures.assembled(truth, poses)
-    solids |= solids_of({WHOLE: whole})
-    for name, rival in rivals.items():
-        rival[WHOLE], counts[name][WHOLE] = measures.assembled(rival, poses), counts[name].total()
-    links = {
-        link: {
-            name: {"shapes": counts[name][link], **measures.errors_mm(solid, rival[link])}
-            if link in rival
-            else None
-            for name, rival in rivals.items()
-        }
-        for link, solid in solids.items()
-    }
+        owners = (
+            body for link, (body, _) in urdf.mounts.items() for _ in urdf.elements[link].findall("collision")
+        )
+        comparison.add("urdf", own, Counter(owners))
     if picture:
         from srb.geometry.picture import draw
 
-        titles = {"urdf": "The URDF's collision shapes"}
-        columns = {
-            f"{titles.get(name, name.title())}: {counts[name][WHOLE]}": rivals[name][WHOLE] for name in rivals
+        titled = {
+            f"{_TITLES[name]}: {comparison.whole[name]['shapes']}": mesh
+            for name, mesh in comparison.rivals.items()
         }
-        draw(picture, whole, solids[WHOLE], columns)
+        draw(picture, comparison.mesh, comparison.solid, titled)
     return {
         "urdf": str(urdf.path),
-        "whole_robot": links.pop(WHOLE),
-        "links": links,
+        "whole_robot": comparison.whole,
+        "links": comparison.links,
         "without_geometry": [body for body in urdf.bodies if body not in truth],
         "ignored_pairs": fitted.ignored_pairs,
         "out": out and str(out),
@@ -141,6 +125,13 @@ def _check_files(urdf: Path, out: Path | None, picture: Path | None) -> None:
             raise UserError(
                 f"{out} exists and holds no valid shapes. Give --out another name, or remove it."
             ) from None
+
+
+def _write(path: Path, urdf: Urdf, shapes: Shapes) -> None:
+    if path.suffix == ".urdf":
+        write_urdf(path, urdf, shapes.shapes)
+    else:
+        write_shapes(path, shapes, urdf.path.name)
 
 
 def _read(path: Path, sources: Sources) -> Shapes:
