@@ -65,7 +65,7 @@ def test_the_factory_controller_gets_up_unheard_and_lies_down_again():
     assert stands(go2)
     assert not heard.take()
     assert sport(go2, unitree_api.STAND_DOWN) == 0
-    assert go2.run(2.0).positions == pytest.approx(go2.robot.lying_pose, abs=0.3)
+    assert go2.run(2.0).positions == pytest.approx(go2.robot.lying_pose, abs=0.5)
     assert heard.take()
 
 

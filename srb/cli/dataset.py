@@ -55,6 +55,7 @@ def _describe(result: Result) -> str:
 def _describe_export(result: Result) -> str:
     name, folder = result["name"], result["folder"]
     loader = {
+        "motions": f"srb.datasets.motions.recorded_motions(Path({folder!r}))",
         "minari": f"minari.load_dataset({name!r}), with MINARI_DATASETS_PATH={folder}",
         "lerobot": f"LeRobotDataset({name!r}, root={folder!r})",
     }

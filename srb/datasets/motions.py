@@ -26,6 +26,8 @@ SHIPPED_MOTIONS = SHIPPED / "demonstrations" / recovery.NAME
 FILE_NAME, FORMAT_VERSION = "motions.npz", 1
 LONGEST_GAP_S = 0.1
 _MOVING_RAD_S = 0.5
+_JUMP = 0.8
+"""From one row to the next, in radians."""
 _LEAST_STANCE_S = 0.2
 
 
@@ -86,6 +88,8 @@ def _motion(demo: h5py.Group, robot: LeggedRobot, period_s: float) -> Motion:
     start, end_s = _span(demo, times_s, measured.speeds)
     if np.diff(times_s[start : np.searchsorted(times_s, end_s) + 1]).max(initial=0.0) > LONGEST_GAP_S:
         raise _Unusable(f"its recording has a gap of over {LONGEST_GAP_S:g} s")
+    if np.abs(np.diff(np.hstack([measured.down, measured.angles]), axis=0)).max() > _JUMP:
+        raise _Unusable("its pose jumps, as when a simulator is reset")
     # The recorder may have been late, or missed a period.
     evenly_s = np.arange(times_s[start], end_s + period_s / 100, period_s)
     down, *others = (

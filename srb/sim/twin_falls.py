@@ -27,7 +27,7 @@ _UNDER_THE_ROBOT_M = np.mgrid[-0.35:0.36:0.05, -0.35:0.36:0.05].reshape(1, 2, -1
 _SHOVE_ABOVE_M, _SHOVE_RAD_S, _SHOVE_S, _TOPPLED_RAD = 0.4, 4.0, 1.5, math.radians(100)
 _POSTURES = ((0, 0, 1), (0, 1, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1))
 """Gravity's direction on the back, the left, the back, the right and the belly."""
-_LIKE_A_POSTURE = math.cos(math.radians(45))
+_LIKE_A_POSTURE = math.cos(math.radians(25))
 _LIES_S, _STANDS_S, _GIVES_UP_S, _DROP_EVERY_S = 1.5, 3.5, 15.0, 0.04
 
 
@@ -143,7 +143,7 @@ def demonstrations(
         while np.dot(down_of(*(fall := falls.draw(next(seeds)))[3:7]), posture) < _LIKE_A_POSTURE:
             yield from wait(_DROP_EVERY_S)
         factory.go_limp()
-        yield from wait(_DROP_EVERY_S)
+        yield from wait(_DROP_EVERY_S)  # Until the motors have heard of it.
         plant.lay(fall)
         yield from wait(_LIES_S)
         factory.get_up()

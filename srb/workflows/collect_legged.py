@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from srb.contract.inputs import Arrays
 from srb.hardware.legged.settings import motors_of
 from srb.policies.sources import Source
 from srb.runtime.cycle import Cycle
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 COMMAND_LASTS_S = 0.1
 STILL_RAD_S, MOVING_RAD_S = 0.4, 0.7
-STILL_BEFORE_S, GIVEN_UP_AFTER_S = 0.1, 2.0
+STILL_BEFORE_S, GIVEN_UP_AFTER_S = 0.3, 2.0
 
 
 def _target(command: unitree.LowCommand, motor: int) -> float:
@@ -94,20 +95,20 @@ class RecoveryObserver(LeggedObserver):
         self._cycle.rest_until(self._begins_to_get_up)
 
     def is_over(self) -> bool:
-        given_up = self._still_for_s() >= GIVEN_UP_AFTER_S and not self._is_up(self._cycle.arrays)
-        return self._cycle.scorer.succeeded() or given_up
+        lain_s = self._lain_still_s(self._is_up(self._cycle.arrays))
+        return self._cycle.scorer.succeeded() or lain_s >= GIVEN_UP_AFTER_S
 
     def _begins_to_get_up(self) -> bool:
-        lies_still = self._still_for_s() >= STILL_BEFORE_S
-        self._has_lain = (self._has_lain or lies_still) and not self._is_up(self._cycle.robot.rig.arrays())
+        is_up = self._is_up(self._cycle.robot.rig.arrays())
+        self._has_lain = (self._lain_still_s(is_up) >= STILL_BEFORE_S or self._has_lain) and not is_up
         return self._has_lain and max(map(abs, self._speeds())) > MOVING_RAD_S
 
-    def _still_for_s(self) -> float:
-        now_s, is_still = self._now_s(), max(map(abs, self._speeds())) < STILL_RAD_S
+    def _lain_still_s(self, is_up: bool) -> float:
+        now_s, is_still = self._now_s(), not is_up and max(map(abs, self._speeds())) < STILL_RAD_S
         self._still_since_s = min(self._still_since_s, now_s) if is_still else math.inf
         return now_s - self._still_since_s
 
     @staticmethod
-    def _is_up(measured: Any) -> bool:
+    def _is_up(measured: Arrays) -> bool:
         height_m, _, touches, _ = measured[recovery.SUPPORT.name]
         return bool(recovery.is_up(-measured[DOWN.name][2], height_m, touches))

@@ -71,7 +71,7 @@ class GetUpRoutine:
             self._moves = self._attempts()
         next(self._moves)
         self._targets = self._targets + self._smoothing * (self._aim - self._targets)
-        return self._targets
+        return np.array(self._targets)
 
     def _attempts(self) -> Moves:
         stands = self._is_upright() and np.abs(self._aim - GO2.standing_pose).max() < _NEARLY_STANDING_RAD
