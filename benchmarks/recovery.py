@@ -93,7 +93,7 @@ def rate(outcomes: list[float]) -> str:
         return ""
     estimate = Estimate(float(np.mean(outcomes)), len(outcomes))
     low, high = estimate.interval or (0, 1)
-    return f"{100 * estimate.value:.1f} ({100 * low:.0f}–{100 * high:.0f})"
+    return f"{100 * estimate.value:.1f} ({100 * low:.0f} to {100 * high:.0f})"
 
 
 def quantile(values: list[float], share: float, digits: int) -> str:
@@ -102,7 +102,7 @@ def quantile(values: list[float], share: float, digits: int) -> str:
         return ""
     ordered, (below, above) = sorted(values), stats.binom.interval(0.95, len(values), share)
     low, high = ordered[max(int(below) - 1, 0)], ordered[min(int(above), len(values) - 1)]
-    return f"{np.quantile(ordered, share):.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
+    return f"{np.quantile(ordered, share):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def strain(episodes: Episodes) -> dict[str, str]:

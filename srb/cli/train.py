@@ -32,11 +32,11 @@ def _command() -> str:
 def in_simulation(
     env: o.Env,
     overrides: o.Overrides = None,
-    algo: Annotated[str | None, Option(metavar="NAME", help="By default the model's, or sb3_ppo.")] = None,
+    algo: Annotated[str | None, Option(metavar="NAME", help="By default the model's or the task's.")] = None,
     continue_training: o.Continue = False,
     model: o.Start = None,
     dataset: Annotated[
-        Path | None, Option(metavar="PATH", help="For robomimic: the demonstrations that `collect` wrote.")
+        Path | None, Option(metavar="PATH", help="Demonstrations, for robomimic and for recovery.")
     ] = None,
     episodes: o.Episodes = None,
     duration: o.TrainingTime = None,

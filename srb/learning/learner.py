@@ -97,6 +97,10 @@ class Learner:
     """Those that differ for a new run from a checkpoint."""
     FIXED: ClassVar[Sequence[str]] = ()
     """The settings that a checkpoint settles, such as the sizes of layers."""
+    IMITATES: ClassVar[bool] = False
+    """Whether it takes the demonstrations of `job.dataset` into the simulator."""
+    SIMULATED_TASK: ClassVar[str | None] = None
+    """Where it can learn only that one, and only in simulation."""
 
     def save(self, folder: Path) -> Path:
         """Write all that loading and going on need, and return the file that the family loads."""
@@ -123,7 +127,7 @@ class BatchLearner(OnPolicyLearner):
     ON_BATCH: ClassVar[Mapping[str, Any]] = {}
     """The defaults that differ for a new policy there."""
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv] | GuidedBatch) -> None:
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
         pass
 
 

@@ -14,6 +14,10 @@ class Curriculum:
         self.levels = dict(_FIRST)
         self._outcomes: dict[str, list[bool]] = {axis: [] for axis in AXES}
 
+    @property
+    def is_through(self) -> bool:
+        return min(self.levels.values()) == 1
+
     def record(self, hard: Mapping[str, bool], got_up: bool) -> None:
         for axis in (axis for axis in AXES if hard[axis] and self.levels[axis] < 1):
             outcomes = self._outcomes[axis]

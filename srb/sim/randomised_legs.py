@@ -14,7 +14,7 @@ from srb.sim.randomisation import Randomisation
 from srb.sim.randomisation_draws import Draws, Floats, Ids, Share, stream
 from srb.sim.randomised_body import RandomisedBody
 from srb.sim.simulations import Simulations
-from srb.tasks.legged_robots import LEGGED_ROBOTS
+from srb.tasks.legged_robots import legged_robot
 
 _UNDER_THE_FEET_M = np.mgrid[-0.4:0.41:0.1, -0.4:0.41:0.1].reshape(2, -1).T
 
@@ -24,7 +24,7 @@ class RandomisedRobots:
 
     def __init__(self, simulations: Simulations, robot: str, description: Randomisation) -> None:
         description, model = description.for_robot(robot), simulations.model
-        self._robot, self._given = LEGGED_ROBOTS[robot], description.given.keys()
+        self._robot, self._given = legged_robot(robot), description.given.keys()
         self._qpos, self._qvel = simulations.bind("qpos"), simulations.bind("qvel")
         joints, count = model.actuator_trnid[:, 0], len(self._qpos)
         self._angle_at, self._speed_at = model.jnt_qposadr[joints], model.jnt_dofadr[joints]

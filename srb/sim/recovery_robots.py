@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from srb.contract import Contract
 from srb.contract.inputs import Array
+from srb.settings.errors import UserError
 from srb.sim.legged_batch import LeggedBatch
 from srb.sim.legged_model import FOOT_GROUP, robot_spec
 from srb.sim.obstacles import SLOPE_FRICTION, SLOPE_SOFTNESS_S, SWAY_HZ, Ground, sway_acceleration
@@ -46,6 +47,11 @@ class RecoveryRobots(LeggedBatch):
         add_support_sensors(spec, legged_body(name).base)
         ground.add_to(spec)
         super().__init__(contract, size, randomisation, spec=spec, threads=threads)
+        if self.standing_height_m < 1.2 * recovery.LEAST_HEIGHT_M:
+            raise UserError(
+                f"The {name} stands only {self.standing_height_m:.2f} m high, and a recovery must reach "
+                f"{recovery.LEAST_HEIGHT_M:g} m over its feet. Give it a taller standing_pose."
+            )
         self.legs.records = ("actuator_force", "actuator_velocity", "sensordata")
         self.ground, self.contacts = ground, Support(self.physics)
         self.dropper = Dropper(self.model, self.robot, ground, threads)

@@ -9,6 +9,7 @@ import numpy as np
 from mujoco.batch import Batch
 from numpy.typing import NDArray
 
+from srb.settings.errors import UserError
 from srb.sim.obstacles import HALF_M, Ground
 from srb.sim.randomisation_draws import Floats, stream
 from srb.sim.support import Support
@@ -16,6 +17,7 @@ from srb.tasks.legged_robots import LeggedRobot
 from srb.tasks.recovery import is_up
 
 SETTLE_S = 1.5
+_MOST_DRAWS = 300
 _DROP_M, _SPREAD_M, _ROOM_M = (0.0, 0.1), 0.4, 0.6
 _AROUND_M = np.mgrid[-0.3:0.31:0.1, -0.3:0.31:0.1].reshape(2, -1).T
 
@@ -27,7 +29,7 @@ def upright_of(qpos: Floats) -> Floats:
 
 
 class Dropper:
-    """`model` has the robot on the ground, and the sensors of `support`. A start depends on its seed alone."""
+    """`model` has the robot, the ground and the sensors of `support`. A start depends on its seed alone."""
 
     def __init__(self, model: mujoco.MjModel, robot: LeggedRobot, ground: Ground, threads: int = 0) -> None:
         self._model, self._robot, self._ground = copy(model), robot, ground
@@ -40,7 +42,7 @@ class Dropper:
         """Each one's `qpos`. One that stands, or that has rolled off its terrain, is drawn again."""
         rngs = [stream("drop", seed) for seed in seeds]
         starts, wanted = np.zeros((len(rngs), self._model.nq)), np.arange(len(rngs))
-        while len(wanted):
+        for _ in range(_MOST_DRAWS):
             batch = Batch(self._model, len(wanted), min(len(wanted), self._threads))
             support, qpos = Support(batch), batch.bind("qpos")
             qpos[:] = [self._in_the_air(tiles[row], rngs[row]) for row in wanted]
@@ -49,19 +51,23 @@ class Dropper:
             away_m = np.abs(qpos[:, :2] - self._ground.centres[tiles[wanted], :2]).max(axis=1)
             stands = is_up(upright, support.height_m, support.trunk_touches)
             wanted = wanted[stands | (away_m > HALF_M - _ROOM_M) | (upright > most_upright)]
-        return starts
+            if not len(wanted):
+                return starts
+        raise UserError(f"The {self._robot.name} never comes to rest in such a fall. Check its shapes.")
 
     def _in_the_air(self, tile: int, rng: np.random.Generator) -> Floats:
         model, data = self._model, self._data
         qpos, place = data.qpos, self._ground.centres[tile, :2] + rng.uniform(-_SPREAD_M, _SPREAD_M, 2)
         qpos[:3], qpos[3:7] = (*place, 10.0), rng.standard_normal(4)
         qpos[3:7] /= np.linalg.norm(qpos[3:7])
-        while True:  # Until no leg passes through another part.
+        for _ in range(_MOST_DRAWS):  # Until no leg passes through another part.
             qpos[self._angle_at] = rng.uniform(self._robot.lower, self._robot.upper)
             mujoco.mj_kinematics(model, data)
             mujoco.mj_collision(model, data)
             if not data.ncon:
                 break
+        else:
+            raise UserError(f"The {self._robot.name}'s shapes overlap in every pose. Fit them again.")
         centres, reach = data.geom_xpos[self._own], model.geom_rbound[self._own]
         near = centres[:, None, :2] + reach[:, None, None] * _AROUND_M / _AROUND_M.max()
         below = self._ground.heights(np.full(len(near), tile), near).max(axis=1)

@@ -1,4 +1,4 @@
-"""Settled falls for training to start from. Settling one costs as much as half an episode, so each is reused."""
+"""Settled falls for training to start from. Settling one costs half an episode, so each is reused."""
 
 import math
 

@@ -32,16 +32,20 @@ def train(
     task = task_name(env_id)
     origin = find_origin(options, task, default_algo=SIM_ENVS.get(task, SimEnv).default_algo)
     kind = origin.kind
+    if not dataset and origin.continued and origin.before and origin.before.dataset:
+        dataset = Path(origin.before.dataset)
     if issubclass(kind, OfflineLearner):
         return _from_dataset(env_id, settings, options, origin, kind, dataset)
-    if dataset:
+    if dataset and not kind.IMITATES:
         raise UserError(f"{origin.algo} learns in the simulator. Leave out --dataset, or use robomimic_bc.")
     env_settings = _env_settings(env_id, origin, settings["env"])
     env = make_sim_env(env_id, env_settings)
     settings["env"] = env.settings.model_dump(mode="json")
     if env.batch and issubclass(kind, BatchLearner) and not origin.start:
         settings["agent"] = {**kind.ON_BATCH, **settings["agent"]}
-    plan = plan_training(options, origin, "simulation", env.task, env.contract, settings)
+    plan = plan_training(
+        options, origin, "simulation", env.task, env.contract, settings, dataset and dataset.resolve()
+    )
     require("mujoco", "sim", "Simulation")
     job = plan.job
     with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor):
@@ -88,8 +92,6 @@ def _from_dataset(
     kind: type[OfflineLearner],
     dataset: Path | None,
 ) -> dict[str, Any]:
-    if not dataset and origin.continued and origin.before and origin.before.dataset:
-        dataset = Path(origin.before.dataset)
     if not dataset:
         raise UserError(f"{origin.algo} learns from demonstrations. Give --dataset, as `collect` wrote it.")
     if settings["env"] or options.episodes:

@@ -113,6 +113,8 @@ def plan_training(
 ) -> TrainingPlan:
     """`settings` has the `agent` overrides and the `env` in effect."""
     algo, start, before, continued = origin.algo, origin.start, origin.before, origin.continued
+    if (only := origin.kind.SIMULATED_TASK) and (task, place) != (only, "simulation"):
+        raise UserError(f"{algo} learns only in `srb agent train --env {only}`. Give another --algo.")
     if place != "dataset" and (size := flat_size(contract)) > MOST_VALUES:
         raise UserError(
             f"Training here joins the observation into one vector of at most {MOST_VALUES:,} values, and "

@@ -53,15 +53,15 @@ class AmpPpo(PPO):  # type: ignore[misc]
     ) -> Any:
         if self.prior:
             self._made.append(made := extras[MOTION].to(self.device))
-            rewards = rewards + self.prior_weight * self.prior.reward(made)
+            rewards = rewards + self.prior_weight * (self.prior.reward(made) - self.prior.usual)
         return super().process_env_step(obs, rewards, dones, extras)
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:
         losses, statistics = super().update()
         if self.prior:
             made, self._made = torch.cat(self._made), []
-            statistics["prior_reward"] = self.prior.reward(made).mean().item()
             losses["prior_loss"] = self.prior.update(made)
+            statistics["prior_reward"] = self.prior.usual.item()
         if self.decoder:
             seen = self.storage.observations.flatten(0, 1)
             losses |= self.decoder.update(seen[SEEN], seen[PRIVILEGED])

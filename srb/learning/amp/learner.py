@@ -1,11 +1,12 @@
 """`rsl_rl_amp`, which learns the `recovery` task."""
 
 import io
+import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import torch
 from pydantic import Field, StrictBool
@@ -16,15 +17,21 @@ from srb.checkpoints.family import FLAT
 from srb.checkpoints.rsl_rl_actor import IMAGINING, RslRlNetwork, arguments_for
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.mirror import AXIAL, POLAR, joined, swapped_legs
+from srb.datasets.motions import SHIPPED_MOTIONS, recorded_motions
 from srb.learning.amp.algorithm import ACTIONS, MOTION, PPO, PRIVILEGED, SEEN, AmpPpo, MirroredData
 from srb.learning.amp.estimator import TerrainDecoder
 from srb.learning.amp.prior import MotionPrior, demonstrated, transitions
 from srb.learning.learner import AtLeastTwo, BatchLearner, Job, Losses, OnPolicySettings
-from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 from srb.tasks import recovery
 
+if TYPE_CHECKING:
+    from srb.sim.recovery_batch import RecoveryBatch
+
+log = logging.getLogger(__name__)
+
+SEEN_MIRROR = joined(*[AXIAL, POLAR, *[swapped_legs()] * 3] * len(recovery.AGES))
 Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
 
 
@@ -36,7 +43,9 @@ class AmpSettings(OnPolicySettings):
     num_mini_batches: Count = 4
     learning_rate: Positive = 1e-3
     desired_kl: Positive = 0.02
-    gamma: Fraction = 0.985
+    gamma: Fraction = 0.995
+    first_gamma: Fraction = 0.975
+    """Until the prior's ramp. A short horizon learns sooner, and a long one can afford to be gentle."""
     lam: Fraction = 0.93
     entropy_coef: NonNegative = 0.005
     hidden_dims: Layers = (256, 128)
@@ -47,9 +56,9 @@ class AmpSettings(OnPolicySettings):
     imagines: StrictBool = True
     """Without it, the policy has only its newest two frames."""
     mirrors: StrictBool = True
-    prior_weight: NonNegative = 0.1
-    prior_ramp_steps: Count = 2_000_000
-    """Over these the prior's weight rises from nothing. At once, it would teach the robot to lie still."""
+    prior_weight: NonNegative = 0.4
+    prior_ramp_steps: Count = 500_000
+    """Its weight rises over these, once the curriculum is through. Earlier, it teaches lying still."""
 
 
 class _Envs:
@@ -57,7 +66,7 @@ class _Envs:
 
     device, cfg = "cpu", None
 
-    def __init__(self, job: Job, batch: Any) -> None:
+    def __init__(self, job: Job, batch: "RecoveryBatch") -> None:
         self.num_envs, self.num_actions, self.batch = len(batch), job.contract.action_size, batch
 
     def get_observations(self) -> TensorDict:
@@ -80,11 +89,10 @@ class _Envs:
 
 class Amp(BatchLearner):
     SETTINGS = AmpSettings
+    IMITATES, SIMULATED_TASK = True, recovery.NAME
     FIXED = ("hidden_dims", "estimator_dims", "latent_size", "reach_rad", "init_std", "imagines")
 
-    def __init__(self, job: Job, envs: Any) -> None:
-        if isinstance(envs, Sequence) or job.contract.scored_as != recovery.NAME:
-            raise UserError(f"{job.algo} learns only `{recovery.NAME}`, in simulation. Use rsl_rl_ppo.")
+    def __init__(self, job: Job, envs: "RecoveryBatch") -> None:
         self._job, self._batch, agent = job, envs, job.agent
         self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
         torch.manual_seed(self._seed)
@@ -96,23 +104,22 @@ class Amp(BatchLearner):
         algorithm = self._config["algorithm"] | {"class_name": AmpPpo}
         groups = {"actor": [SEEN], "critic": [PRIVILEGED]}
         with redirect_stdout(io.StringIO()):
-            config = self._config | {"algorithm": algorithm, "obs_groups": groups, "check_for_nan": False}
+            config = self._config | {"algorithm": algorithm, "obs_groups": groups}
             self._runner = OnPolicyRunner(_Envs(job, envs), config, device=device)
         ppo, body = self._runner.alg, self._config["actor"]["network_cfg"]
         if agent.prior_weight:
-            ppo.prior = MotionPrior(demonstrated(_recordings(job), job.contract.period_s), device)
+            ppo.prior = _prior(job, device)
         if body["imagines"]:
             ppo.decoder = TerrainDecoder(ppo.actor.mlp, body["latent_size"], envs.terrain_size, device)
         if agent.mirrors:
-            frames = [joined(AXIAL, POLAR, *[swapped_legs()] * 3)] * len(recovery.AGES)
-            mirrors = {SEEN: joined(*frames), PRIVILEGED: envs.privileged_mirror, ACTIONS: swapped_legs()}
+            mirrors = {SEEN: SEEN_MIRROR, PRIVILEGED: envs.privileged_mirror, ACTIONS: swapped_legs()}
             ppo.symmetry = MirroredData(mirrors, device)
-        self._steps = 0
+        self._ramp_steps = 0
         if start:
             ppo.load(start.saved)
-            self._runner.current_learning_iteration, self._steps = (
+            self._runner.current_learning_iteration, self._ramp_steps = (
                 start.saved["iter"],
-                start.saved["infos"]["steps"],
+                start.saved["infos"]["ramp_steps"],
             )
             envs.curriculum.levels |= start.saved["infos"]["levels"]
 
@@ -121,10 +128,12 @@ class Amp(BatchLearner):
         each = agent.num_steps_per_env * len(self._batch)
 
         def weigh() -> None:
-            ppo.prior_weight = agent.prior_weight * min(1.0, self._steps / agent.prior_ramp_steps)
+            share = min(1.0, self._ramp_steps / agent.prior_ramp_steps)
+            ppo.prior_weight = share * agent.prior_weight
+            ppo.gamma = agent.first_gamma + share * (agent.gamma - agent.first_gamma)
 
         def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
-            self._steps += each
+            self._ramp_steps += each * self._batch.curriculum.is_through
             weigh()
             levels = {f"level_{axis}": level for axis, level in self._batch.curriculum.levels.items()}
             updated(
@@ -139,19 +148,18 @@ class Amp(BatchLearner):
     def save(self, folder: Path) -> Path:
         path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
         (folder / "config.yaml").write_text(dump_yaml(self._config))
-        self._runner.save(str(path), {"steps": self._steps, "levels": self._batch.curriculum.levels})
+        self._runner.save(
+            str(path), {"ramp_steps": self._ramp_steps, "levels": self._batch.curriculum.levels}
+        )
         return path
 
 
-def _recordings(job: Job) -> Any:
-    import pickle
-
-    from srb.tasks.motion import Motion
-
-    return [
-        (Motion(*(one[name] for name in Motion._fields)), 0.02)
-        for one in pickle.load(open("/tmp/notes/motions.pkl", "rb"))
-    ]
+def _prior(job: Job, device: str) -> MotionPrior:
+    recoveries = recorded_motions(job.dataset or SHIPPED_MOTIONS)
+    simulated = sum(bool(one.not_hardware) for one in recoveries)
+    log.info("Demonstrations: %d, of which %d are simulated.", len(recoveries), simulated)
+    recordings = [(one.motion, one.period_s) for one in recoveries]
+    return MotionPrior(demonstrated(recordings, job.contract.period_s), device)
 
 
 def _config(agent: AmpSettings) -> Config:

@@ -25,7 +25,7 @@ def transitions(before: Motion, after: Motion) -> Array:
     columns = []
     for down, turn, angles, speeds, torques in (before, after):
         power = np.abs(speeds * torques).sum(axis=1)
-        columns += [0.3 * down, 0.4 * turn, 0.3 * angles, 0.2 * speeds, 2 * torques, 0.4 * power]
+        columns += [0.2 * down, 0.3 * turn, 0.15 * angles, 0.15 * speeds, torques, 1.2 * power]
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -48,10 +48,14 @@ def demonstrated(recordings: Sequence[tuple[Motion, float]], period_s: float) ->
 
 
 class MotionPrior(nn.Module):
+    usual: torch.Tensor
+    """The policy's mean reward of late. No episode is terminated, so taking it off changes no choice."""
+
     def __init__(self, examples: Array, device: str) -> None:
         super().__init__()
         self._examples = torch.as_tensor(examples, device=device)
         self.discriminator = MLP(examples.shape[1], 1, (128, 64), "elu").to(device)
+        self.register_buffer("usual", torch.zeros((), device=device))
         self.optimiser = torch.optim.Adam(self.parameters(), 1e-3)
 
     def reward(self, made: torch.Tensor) -> torch.Tensor:
@@ -67,4 +71,5 @@ class MotionPrior(nn.Module):
             self.optimiser.zero_grad()
             (loss + _GRADIENT_PENALTY * slopes.square().sum(dim=1).mean()).backward()
             self.optimiser.step()
+        self.usual = self.reward(made).detach().mean()
         return float(loss.item())

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 import torch
@@ -134,7 +134,7 @@ class Ppo(BatchLearner):
     }
     FIXED = ("hidden_dims", "activation", "init_std", "rnn_type", "rnn_hidden_dim")
 
-    def __init__(self, job: Job, envs: Sequence[FlatEnv] | GuidedBatch) -> None:
+    def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
         batch = _OneByOne(job, envs) if isinstance(envs, Sequence) else envs
         privileged = batch.privileged.shape[1]
         self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
@@ -170,7 +170,8 @@ class Ppo(BatchLearner):
             ppo.learning_rate = ppo.optimizer.param_groups[0]["lr"] = given["learning_rate"]
         self._runner.current_learning_iteration = saved.get("iter")
         to_go, self._noise = job.steps_until - job.steps_done, job.agent.init_std
-        self._guide = None if isinstance(envs, Sequence) or job.start or recurrent else envs
+        guided = hasattr(envs, "reference_actions") and not (job.start or recurrent)
+        self._guide = cast(GuidedBatch, envs) if guided else None
         self._guided_steps = min(_IMITATED_STEPS, to_go // 2) // len(envs) if self._guide else 0
         self._iterations = math.ceil((to_go - self._guided_steps * len(envs)) / (steps * len(envs)))
 
