@@ -19,10 +19,12 @@ KNOCK_S = 2.0
 SETTINGS = (
     f"twin.knock_over_s={KNOCK_S}",
     "twin.clock=simulated",
+    "twin.randomisation=sprint",  # Or every fall would be the same.
     "safety.connect_timeout_s=30",
     "hardware.unitree.recovery.steady_s=2",  # Or the fourth episode's fall would be one too many.
 )
-WIDTH, HEIGHT, FRAME_S, COLOURS = 480, 270, 0.08, 32
+WIDTH, HEIGHT, FRAME_S, SHADES = 480, 270, 0.08, 24
+ORANGE = (1.0, 0.5, 0.1)
 CAPTIONS = {"fallen": "limp", "ready": "limp", "recovery": "recovery policy", "ramp": "handing back"}
 
 
@@ -79,16 +81,16 @@ def animate(folder: Path, target: Path) -> None:
     spec = robot_spec(GO2.name, shapes="fitted")
     spec.compiler.discardvisual = False
     for geom in spec.geoms:
-        geom.group, geom.rgba = 0, (0.9, 0.45, 0.1, 1.0)
-    tiles = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": (0.9,) * 3, "rgb2": (0.8,) * 3}
+        geom.group, geom.rgba = 0, (*ORANGE, 1.0)
+    tiles = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": (0.9,) * 3, "rgb2": (0.82,) * 3}
     spec.add_texture(name="floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=256, height=256, **tiles)
     floor = spec.add_material(name="floor", texrepeat=(2, 2), texuniform=True, specular=0.0)
     floor.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "floor"
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(20, 20, 1), material="floor")
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.45,) * 3, (0.3,) * 3
     sun = {"mode": mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, "diffuse": (0.45,) * 3, "specular": (0.0,) * 3}
-    spec.worldbody.first_body().add_light(pos=(0, 0, 3), dir=(0, 0, -1), **sun)
-    spec.visual.quality.shadowsize = 1024
+    spec.worldbody.first_body().add_light(pos=(0, 0, 12), dir=(0, 0, -1), exponent=0.0, **sun)
+    spec.visual.quality.shadowsize, spec.visual.map.shadowscale = 1024, 0.08
     data = mujoco.MjData(model := spec.compile())
     angles_at = [model.joint(name).qposadr[0] for name in GO2.joints]
 
@@ -110,7 +112,9 @@ def animate(folder: Path, target: Path) -> None:
             renderer.update_scene(data, camera)
             frames.append(frame := Image.fromarray(renderer.render()))
             ImageDraw.Draw(frame).text((10, 8), f"{time_s:4.1f} s   {caption}", fill="black", font_size=18)
-    palette = frames[len(frames) // 2].quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
+    shades = np.linspace(0, 255, SHADES)[:, None]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.vstack([shades * (1, 1, 1), shades * ORANGE]).astype(np.uint8).tobytes())
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(target, save_all=True, append_images=rest, duration=round(1e3 * FRAME_S), loop=0)
     print(f"{target}: {len(frames)} frames, {target.stat().st_size / 1e6:.2f} MB")

@@ -114,7 +114,7 @@ def test_a_robot_that_is_turned_over_at_rest_does_not_recover(mode):
     "how",
     [
         IN_THE_AIR,
-        ON_ITS_BACK | {"gyroscope": (0.0, 0.0, 0.3)},
+        ON_ITS_BACK | {"gyroscope": (0.0, 0.0, 0.35)},
         ON_ITS_BACK | {"accelerometer": (0.0, 0.0, -12.5)},
     ],
     ids=["held up", "turned", "lifted"],
@@ -126,15 +126,13 @@ def test_a_robot_in_someones_hands_stays_limp(how):
     assert Mode.READY not in robot.seen
 
 
-def test_one_that_rocks_is_not_at_rest_and_noise_is_no_rocking():
+def test_one_that_sways_is_not_at_rest_and_one_that_creeps_is():
     robot, rng = Tumbler(alone=True), random.Random(0)
     for step in range(200):
-        robot.step(ON_ITS_BACK | {"quaternion": tilted(170 + 6 * math.sin(step / 8))})
+        robot.step(ON_ITS_BACK | {"gyroscope": (0.15 * math.sin(math.pi * step * STEP_S), 0.0, 0.0)})
     assert Mode.READY not in robot.seen
     for _ in range(100):
-        robot.step(
-            ON_ITS_BACK | {"quaternion": tilted(rng.gauss(170, 1)), "gyroscope": (rng.gauss(0, 0.05),) * 3}
-        )
+        robot.step(ON_ITS_BACK | {"gyroscope": (rng.gauss(0.2, 0.03), 0.0, 0.0)})
     assert robot.modes.mode is Mode.RECOVERY
 
 

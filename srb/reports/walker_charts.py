@@ -18,6 +18,7 @@ from srb.validation.alignment import aligned
 _MOMENTS = 8
 _LAST_MOMENTS_S = 0.7
 _MARGIN_CM = 3
+_STILL_RAD = 0.5
 
 
 def walker_charts(
@@ -62,8 +63,16 @@ def _recovery(walk: Walk) -> Track:
     return Track(t, {"robot": poses, "joints": joints})
 
 
+def _until_still(track: Track) -> Track:
+    joints = track.columns["joints"]
+    moving = np.flatnonzero(abs(joints - joints[-1]).max(axis=1) > _STILL_RAD)
+    return track[: moving[-1] + _MOMENTS] if len(moving) else track
+
+
 def _strips(walker: Walker, walk: Walk, real: Track, ghost: Track | None) -> list[dict[str, Any]]:
-    shown = [("From the side", real, SIDE), *[("From behind", real, BEHIND)] * walker.starts_fallen]
+    shown = [("From the side", real, SIDE)]
+    if walker.starts_fallen:
+        shown = [("From the side", moving := _until_still(real), SIDE), ("From behind", moving, BEHIND)]
     if walk.went_wrong and walk.ending:
         last = walk.ending[walk.ending.t >= walk.ending.t[-1] - _LAST_MOMENTS_S - 1e-6]
         if real.t[-1] < 2 * _LAST_MOMENTS_S:

@@ -56,11 +56,11 @@ class Robot:
         unheard = safety.waived("no_subscriber", "wrong_type", "qos")
         self._must_be_heard = frozenset(stop.topic.name for stop in self.rig.stops) - unheard
         self._topics = CommandTopics(self.rig, self.bus, self._must_be_heard, safety.waived("other_writer"))
+        self.supervisor = self._supervisor(setup.recovery) if setup.recovery else None
         self._lifeline = Lifeline.create()
         self._shared = self._lifeline.shared
-        if self.rig.relay:
-            self.rig.relay.attach(self._shared.relay_memory())
-        self.supervisor = self._supervisor(setup.recovery) if setup.recovery else None
+        for relay in filter(None, (self.rig.relay, self.supervisor.relay if self.supervisor else None)):
+            relay.attach(self._shared.relay_memory())
         self._took_over, self._finish_by = False, math.inf
         self._latest_trip: Fault | None = None
         self._guard: Guard | None = None
@@ -79,11 +79,10 @@ class Robot:
         from srb.runtime.supervisor import Supervisor
 
         outputs = (adapter.drive_recovery(policy.contract) for adapter in self.rig.adapters)
-        if not ((output := next(filter(None, outputs), None)) and output.relay):
+        if not (output := next(filter(None, outputs), None)):
             raise UserError(
                 "None of the adapters can get a fallen robot up. Use unitree, or leave out recovery."
             )
-        output.relay.attach(self._shared.relay_memory())
         return Supervisor(self, policy, output)
 
     def connect(self, *, guarded: bool) -> None:

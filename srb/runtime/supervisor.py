@@ -32,7 +32,7 @@ class Supervisor:
     def __init__(self, robot: Robot, policy: RecoveryPolicy, output: Output) -> None:
         assert isinstance(output.relay, RecoveryRelay)
         contract = policy.contract
-        self._robot, self._policy, self._output, self._relay = robot, policy, output, output.relay
+        self._robot, self._policy, self._output, self.relay = robot, policy, output, output.relay
         self._gate = Gate(relayed_channels(contract, output.relay, robot.setup.profile.safety))
         self._pipeline, self._shaper = Pipeline(contract), ActionShaper(contract)
         self._leaves = [self._reader(leaf) for leaf in contract.observations]
@@ -46,18 +46,18 @@ class Supervisor:
 
     def note_fall(self, record: Record) -> None:
         """If the guard has seen one that was not recorded yet."""
-        board = self._relay.board
+        board = self.relay.board
         if board.falls != self._falls:
             self._falls += 1
             record("fall", cause=Fall(board.fall).words)
 
     @property
     def is_needed(self) -> bool:
-        return self._relay.is_down
+        return self.relay.is_down
 
     def get_up(self, record: Record) -> None:
         """Returns once the robot stands in the walker's starting pose. Raises the guard's faults."""
-        robot, relay, period_s = self._robot, self._relay, self._policy.contract.period_s
+        robot, relay, period_s = self._robot, self.relay, self._policy.contract.period_s
         pacer = make_pacer(period_s, robot.time, robot.attend)
         robot.hold()
         self.note_fall(record)
@@ -90,7 +90,7 @@ class Supervisor:
         stale = rig.stale_input(now)
         if stale and (not stale.may_hold or now - stale.sampled_at > stale.fault_age_s):
             raise stale.fault(now)
-        return self._relay.is_ready and not (stale or rig.signals.paused)
+        return self.relay.is_ready and not (stale or rig.signals.paused)
 
     def _drive(self, *, afresh: bool) -> dict[str, Any]:
         source = self._policy.source
@@ -105,5 +105,5 @@ class Supervisor:
         self._action, wanted = self._shaper.shape(self._raw_action)
         sent = self._gate.admit(wanted)
         assert sent is not None
-        self._robot.send_recovery(self._relay, sent)
+        self._robot.send_recovery(self.relay, sent)
         return {"seen": seen, "act": self._raw_action, "wanted": wanted, "sent": sent}

@@ -11,9 +11,10 @@ from srb.transport.unitree import LowState
 _SMOOTHING_S = 0.05
 _LAPSE_S = 0.05
 """A condition that fails for less, as one on noisy torques does, has not ended."""
-_RESTING_TURN_RAD_S, _RESTING_TILT_RAD, _RESTING_M_S2 = 0.2, math.radians(4), 2.0
-_RESTING_JOINT_RAD = 0.5
-"""Limp legs creep for seconds after the trunk has settled."""
+_CREEP_RAD_S, _CREEP_JOINT_RAD = 0.3, 0.5
+"""Damped legs give way for many seconds, and the trunk rolls with them. That counts as rest."""
+_SWAY_RAD_S, _SWAY_M_S2 = 0.1, 2.0
+"""A greater change in its rate of turn, or in gravity, does not."""
 
 
 class Stance(NamedTuple):
@@ -55,22 +56,22 @@ class Posture:
 
     def see_limp(self, now: float, state: LowState) -> None:
         """Keeps `at_rest_s`. Limp legs give way under a robot, so one that stays high is being held up."""
-        readings = (*down_of(*state.quaternion), *state.gyroscope, *state.accelerometer)
+        readings = (*state.gyroscope, *state.accelerometer)
         share, self._seen_at = 1.0 - math.exp((self._seen_at - now) / _SMOOTHING_S), now
         pairs = zip(self._smoothed or readings, readings, strict=True)
         smoothed = self._smoothed = [old + share * (new - old) for old, new in pairs]
-        down, turn, force = smoothed[:3], math.hypot(*smoothed[3:6]), math.hypot(*smoothed[6:])
+        turn, force = smoothed[:3], math.hypot(*smoothed[3:])
         if not (
             self._rest
-            and turn < _RESTING_TURN_RAD_S
-            and abs(force - GRAVITY_M_S2) < _RESTING_M_S2
-            and math.dist(down, self._rest[0]) < _RESTING_TILT_RAD
+            and math.hypot(*turn) < _CREEP_RAD_S
+            and abs(force - GRAVITY_M_S2) < _SWAY_M_S2
+            and math.dist(turn, self._rest[0]) < _SWAY_RAD_S
             and all(
-                abs(a - b) < _RESTING_JOINT_RAD for a, b in zip(state.positions, self._rest[1], strict=True)
+                abs(a - b) < _CREEP_JOINT_RAD for a, b in zip(state.positions, self._rest[1], strict=True)
             )
             and self._legs.height_m(state) < self._stance.least_height_m
         ):
-            self._rest, self._rests_since = (down, state.positions), now
+            self._rest, self._rests_since = (turn, state.positions), now
         self.at_rest_s = now - self._rests_since
 
     def see_driven(self, now: float, state: LowState) -> None:
