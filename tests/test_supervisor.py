@@ -1,6 +1,7 @@
 """Getting up through the ordinary verbs, over DDS: on a scripted robot, and on the twin."""
 
 import json
+import math
 import signal
 from contextlib import closing
 from itertools import groupby
@@ -27,7 +28,7 @@ from tests.support.legged import (
     legged_contract,
     write_module,
 )
-from tests.support.run import SRB, events, srb, until
+from tests.support.run import SRB, events, srb, until, write_onnx
 from tests.support.terminal import Terminal
 
 QUICK = (*PATIENT, "hardware.unitree.recovery={rest_s: 0.2, quiet_s: 0.2, rest_within_s: 60, attempt_s: 60}")
@@ -100,6 +101,16 @@ def test_the_end_of_the_loop_or_a_stop_ends_a_recovery_in_damping(robot, start, 
     # One command of the guard's may cross the loop's stop on the wire.
     assert robot.modes()[4:] in (["recovery", "damping"], ["recovery", "damping"] * 2)
     assert loop.returncode
+
+
+def test_a_recovery_policy_whose_action_is_infinite_is_a_fault_and_moves_nothing(robot, start):
+    write_onnx(Path("broken.onnx"), load_module("recovery").contract.observation_size, [math.inf] * 12)
+    loop = start(SRB, *WALK[:-1], "broken.onnx", "--yes")
+    robot.wait_for("policy")
+    robot.changes = dict(ON_ITS_BACK)
+    until(lambda: loop.poll() is not None or "recovery" in robot.modes())
+    assert "recovery" not in robot.modes()
+    assert [fault["reason"] for fault in events("logs", "fault")] == ["policy_nan"]
 
 
 def test_the_task_takes_a_fallen_robot_from_its_factory_controller_and_waits_for_the_operator(start):

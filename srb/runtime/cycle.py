@@ -11,6 +11,7 @@ from srb.contract.shaping import ActionShaper
 from srb.recording.run_log import RunLog
 from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
+from srb.safety.gate import not_finite
 from srb.settings.errors import Fault
 from srb.tasks import scorer_of
 from srb.tasks.legged import starts_fallen
@@ -92,7 +93,7 @@ class Cycle:
                 robot.check()
                 raise RuntimeError("The episode is over. Call reset() first.")
             if not isfinite(sum(action)):
-                raise Fault("policy_nan", f"The action {action} is not finite.")
+                raise not_finite(action)
             if not self.steps and self.rest_if_due():  # Any time may have passed since `begin`.
                 wanted = rig.rest()  # The action is from before that rest, so this step stands still.
                 action = clipped = self._shaper.action_for(wanted)

@@ -5,6 +5,7 @@ The guard decides what a fall is, and keeps every limit; see `hardware.legged.re
 
 import logging
 from collections.abc import Callable
+from math import isfinite
 from typing import Any
 
 from srb.contract import Leaf
@@ -18,7 +19,7 @@ from srb.hardware.wiring import LAST_RAW_ACTION, is_last_action
 from srb.runtime.pacer import make_pacer
 from srb.runtime.robot import Robot
 from srb.runtime.setup import RecoveryPolicy
-from srb.safety.gate import Gate
+from srb.safety.gate import Gate, not_finite
 from srb.safety.limits import relayed_channels
 
 log = logging.getLogger(__name__)
@@ -102,6 +103,8 @@ class Supervisor:
             source.reset()
         seen = self._pipeline.push([value for read in self._leaves for value in read()])
         self._raw_action = source.act(seen)
+        if not isfinite(sum(self._raw_action)):
+            raise not_finite(self._raw_action)
         self._action, wanted = self._shaper.shape(self._raw_action)
         sent = self._gate.admit(wanted)
         assert sent is not None

@@ -28,6 +28,11 @@ class Bound:
     high: float
 
 
+def not_finite(action: Sequence[float]) -> Fault:
+    """For a policy's action as it comes: its clip would turn an infinite one into a full command."""
+    return Fault("policy_nan", f"The action {action} is not finite.")
+
+
 class Gate:
     """Starts disarmed. A fault latches for the gate's whole life; clearing one takes a new gate."""
 
