@@ -125,6 +125,17 @@ def test_the_task_takes_a_fallen_robot_from_its_factory_controller_and_waits_for
         terminal.loop.wait()
 
 
+def test_a_collection_of_the_task_waits_for_the_operator_too(start):
+    with closing(Faller(**ON_ITS_BACK)) as robot:
+        words = ("real_agent", "collect", "--env", "recovery", "--collector", "zero", "--horizon", 10)
+        terminal = Terminal(start, *words, "--transport", "cyclone", *QUICK, "--yes")
+        terminal.expect("Set the scene, stand clear")
+        robot.wait_for("damping")
+        assert robot.modes() == ["damping", "recovery", "damping"]
+        terminal.type(" ")
+        terminal.loop.wait()
+
+
 def test_only_a_real_robot_needs_an_operator_to_lay_it_out():
     choice = SpecChoice("recovery", checkpoint="zero")
     plans = [make_plan(choice, RobotOptions(), {}, has_stage=stage) for stage in (False, True)]

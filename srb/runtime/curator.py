@@ -27,10 +27,13 @@ class Decision(NamedTuple):
 
 
 class Curator(Operator):
-    """With `review`, every episode waits for a decision. After any but a reset, the next waits for a go."""
+    """With `review`, every episode waits for a decision. After any but a reset, the next waits for a go.
 
-    def __init__(self, *, review: bool) -> None:
-        super().__init__(judges=review)
+    With `sets_scene`, so does the one after an episode that ended by itself.
+    """
+
+    def __init__(self, *, review: bool, sets_scene: bool = False) -> None:
+        super().__init__(judges=review, sets_scene=sets_scene)
         self.decision: Decision | None = None
         self._rolled_over, self._late_until = False, 0.0
         self._turn = threading.Lock()  # A request that meets the episode's end is obeyed or refused whole.
@@ -78,9 +81,9 @@ class Curator(Operator):
         """Once the episode has ended. None leaves it to the task."""
         with self._turn:
             if self._awaited == "episode":
-                self._awaited = "verdict" if self._judges else None
+                self._awaited = "verdict" if self._judges else "go" if self._sets_scene else None
         if self._judges and not self.decision:
             log.info("Keep this episode? Press s for a success, f for a failure, or d to discard it.")
             cycle.rest_until(lambda: self.decision)
-        self._rolled_over = not self.decision
+        self._rolled_over = not (self.decision or self._sets_scene)
         return self.decision

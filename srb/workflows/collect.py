@@ -21,7 +21,7 @@ from srb.runtime.cycle import Cycle
 from srb.runtime.operator import STILL_DRIVEN
 from srb.runtime.session import Recording
 from srb.settings.errors import Exit, UserError
-from srb.tasks import recovery
+from srb.tasks.legged import starts_fallen
 from srb.workflows.collect_legged import LeggedObserver, RecoveryObserver
 from srb.workflows.collect_plan import VERB, Collection, CollectOptions, plan_collection, plan_the_rest
 from srb.workflows.collect_sources import Collector, Intervention, Listener, Observer
@@ -50,8 +50,9 @@ def collect(
             return _conclude(plan, plan.folder, Outcome())
     else:
         plan = plan_collection(env_id, robot, options, logdir)
-    kind, curator = plan.description.controller, Curator(review=plan.options.review)
+    kind = plan.description.controller
     arm, human = kind != "observe", None
+    curator = Curator(review=plan.options.review, sets_scene=arm and starts_fallen(plan.module.contract))
     if kind == "human" or plan.options.intervene:
         human = make_human(plan.options.teleop, plan.module, plan.setup)
         human.on_button = curator.press_button
@@ -95,7 +96,7 @@ def _collector(plan: Collection, cycle: Cycle, human: Human | None) -> Collector
         return Collector(cycle, source)
     if not cycle.robot.rig.relay:
         return Observer(cycle, source)
-    return (RecoveryObserver if contract.scored_as == recovery.NAME else LeggedObserver)(cycle, source)
+    return (RecoveryObserver if starts_fallen(contract) else LeggedObserver)(cycle, source)
 
 
 class _Run:
