@@ -108,6 +108,7 @@ def test_a_profile_is_only_for_simulation():
         (lambda _: {"urdf": "cat.urdf"}, r"cat\.urdf is missing"),
         (lambda _: {"standing_pose": [0, 1]}, "give 3 numbers"),
         (lambda _: {"lying_pose": [0, 1.3, -3]}, r"-3 for 'FR_c_joint', whose range is -2\.7"),
+        (lambda _: {"standing_pose": [0.1, 0.7, -1.4]}, "0.1 for 'FR_a_joint' and 0.1 for 'FL_a_joint'"),
         (lambda _: {"imu": "FR_a"}, "fixed to the trunk"),
         (lambda legs: {"legs": legs | {"FR": legs["FL"], "FL": legs["FR"]}}, "FR names the leg at FL"),
         (lambda legs: {"legs": legs | {"FR": legs["FL"]}}, "'FR_a_joint' is in no leg"),

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from srb.contract.geometry import IDENTITY, compose
+from srb.contract.mirror import swapped_legs
 from srb.geometry.packages import locate
 from srb.geometry.urdf import Link, Urdf, read_urdf
 from srb.settings.errors import UserError, suggestion
@@ -17,7 +18,7 @@ from srb.settings.shipped import named_yaml
 
 LEGS = ("FR", "FL", "RR", "RL")
 _JOINTS = 3 * len(LEGS)
-_ALIGNED = 0.9
+_ALIGNED, _ALIKE_RAD = 0.9, 0.01
 
 
 class Leg(Settings):
@@ -132,11 +133,23 @@ def _check(profile: QuadrupedProfile, urdf: Urdf, motors: tuple[Link, ...]) -> N
                 raise ValueError(
                     f"{key} has {angle:g} for '{link.joint}', whose range is {low:g} to {high:g}"
                 )
+    _check_symmetry(profile.standing_pose, motors)
     on_trunk = [link for link, (owner, _) in urdf.mounts.items() if owner == urdf.base]
     if profile.imu not in (None, *on_trunk):
         raise ValueError(
             f"imu must be a link that is fixed to the trunk. {suggestion(profile.imu or '', on_trunk)}"
         )
+
+
+def _check_symmetry(pose: tuple[float, ...], motors: tuple[Link, ...]) -> None:
+    """Training mirrors each joint's angle about the standing pose."""
+    for link, angle, other, sign in zip(motors, pose, *swapped_legs(), strict=True):
+        if abs(angle - sign * pose[other]) > _ALIKE_RAD:
+            raise ValueError(
+                f"standing_pose has {angle:g} for '{link.joint}' and {pose[other]:g} for "
+                f"'{motors[other].joint}'. Give {_JOINTS} numbers in which left mirrors right: "
+                "opposite at the hips, and equal at the other joints"
+            )
 
 
 def _check_layout(urdf: Urdf, motors: tuple[Link, ...]) -> None:
