@@ -135,6 +135,18 @@ def test_the_command_fits_measures_and_draws():
     assert robot_shapes("robot.urdf", measure=Path("a.yaml"))["whole_robot"]["fitted"]["floor"]["p95"] < 1
 
 
+def test_the_only_urdf_that_is_written_over_is_an_earlier_copy():
+    write_urdf(link("a", BALL))
+    export(Path("copy.urdf"), read_urdf(Path("robot.urdf")), [])
+    other = write_urdf(link("b", BALL), path="other.urdf")
+    write_shapes(Path("a.yaml"), Shapes((Capsule("a", (0, 0, 0), (0, 0, 0), 0.1),)), "a robot")
+    with pytest.raises(UserError, match=r"other\.urdf exists"):
+        robot_shapes("robot.urdf", measure=Path("a.yaml"), out=other)
+    assert read_urdf(other).base == "b"
+    robot_shapes("robot.urdf", measure=Path("a.yaml"), out=Path("copy.urdf"))
+    assert "<collision>" in Path("copy.urdf").read_text()
+
+
 @pytest.mark.parametrize(
     ("parts", "options", "message"),
     [

@@ -14,6 +14,12 @@ from srb.geometry.shapes import Box, Shape
 from srb.geometry.urdf import Urdf
 from srb.settings.files import write_text
 
+_MARK = "<!-- A copy, with the collision shapes of `srb robot shapes`. -->\n"
+
+
+def is_our_copy(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_MARK.encode())
+
 
 def write_urdf(path: Path, urdf: Urdf, shapes: Iterable[Shape]) -> None:
     root = ElementTree.parse(urdf.path).getroot()
@@ -27,7 +33,7 @@ def write_urdf(path: Path, urdf: Urdf, shapes: Iterable[Shape]) -> None:
         if "://" not in name and path.resolve().parent != urdf.path.resolve().parent:
             mesh.set("filename", str((urdf.path.parent / name).resolve()))
     ElementTree.indent(root)
-    write_text(path, ElementTree.tostring(root, encoding="unicode") + "\n")
+    write_text(path, _MARK + ElementTree.tostring(root, encoding="unicode") + "\n")
 
 
 def _collisions(shape: Shape) -> Iterator[Element]:

@@ -12,7 +12,7 @@ from srb.geometry.fitting import fit_hulls, fit_shapes, load_meshes, solids_of
 from srb.geometry.packages import locate
 from srb.geometry.shapes import Shapes, read_shapes, write_shapes
 from srb.geometry.urdf import Urdf, read_urdf
-from srb.geometry.urdf_export import write_urdf
+from srb.geometry.urdf_export import is_our_copy, write_urdf
 from srb.settings.errors import UserError, require
 from srb.tasks.legged_bodies import Sources, legged_body, sources_of
 from srb.tasks.legged_robots import LEGGED_ROBOTS, is_legged_robot, legged_robot
@@ -118,6 +118,10 @@ def _check_files(urdf: Path, out: Path | None, picture: Path | None) -> None:
         )
     if out.exists() and out.samefile(urdf):
         raise UserError(f"--out is the URDF itself, {out}. Give another name.")
+    if out.exists() and out.suffix == ".urdf" and not is_our_copy(out):
+        raise UserError(
+            f"{out} exists and is not a copy that we wrote. Give --out another name, or remove it."
+        )
     if out.exists() and out.suffix != ".urdf":
         try:
             read_shapes(out)
