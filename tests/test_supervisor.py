@@ -136,6 +136,14 @@ def test_a_collection_of_the_task_waits_for_the_operator_too(start):
         terminal.loop.wait()
 
 
+@pytest.mark.parametrize(
+    "verb", ["rand", "collect --collector random", "train --algo sbx_sac", "identify --excite"]
+)
+def test_the_task_refuses_actions_that_would_throw_the_robot_about(verb):
+    done = srb("real_agent", *verb.split(), "--env", "recovery", "--yes")
+    assert (done.returncode, "would throw the robot about" in done.stderr) == (2, True)
+
+
 def test_only_a_real_robot_needs_an_operator_to_lay_it_out():
     choice = SpecChoice("recovery", checkpoint="zero")
     plans = [make_plan(choice, RobotOptions(), {}, has_stage=stage) for stage in (False, True)]

@@ -64,7 +64,8 @@ def confirm_arming(robot: Robot) -> None:
             steering = f"It then walks at {[scale * part for part in velocity]}, whatever the sticks say."
         start = "it goes to its starting pose"
         if starts_fallen(robot.setup.contract):
-            start, steering = "it goes limp", "Once it lies still, it rolls over and gets up: stand clear."
+            start = "it goes limp"
+            steering = "Once it lies still, it is driven with no ramp, and may roll or jump: stand clear."
         elif robot.setup.recovery:
             steering += "\nRECOVERY IS ON: after a fall it rolls over and gets up BY ITSELF, so stand clear."
         what = (

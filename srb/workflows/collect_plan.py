@@ -19,6 +19,7 @@ from srb.tasks import scorer_of
 from srb.workflows.drive import episode_length_s
 from srb.workflows.human import TeleopOptions
 from srb.workflows.options import RobotOptions
+from srb.workflows.recovery_task import refuse_if_fallen
 from srb.workflows.resume import LATEST, options_of, steering_differences
 
 KIND, VERB = "collection", "collect"
@@ -76,6 +77,8 @@ def plan_collection(
     collector = _collector(options)
     settings = parse_overrides(robot.overrides, ("env", *PROFILE_GROUPS))
     module = load_module(env_id)
+    if collector == "random":
+        refuse_if_fallen(module.contract, "The random collector", "Give --model, or --collector observe")
     if episode_length_s(module, settings["env"]) != module.episode_length_s:
         raise UserError("`collect` counts an episode in steps. Give --horizon, not env.episode_length_s.")
     if options.success_only and not (options.review or scorer_of(module.task, module.contract).SUCCESS_RULE):

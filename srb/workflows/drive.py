@@ -23,6 +23,7 @@ from srb.settings.overrides import parse_overrides
 from srb.tasks.legged import starts_fallen
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
+from srb.workflows.recovery_task import refuse_if_fallen
 from srb.workflows.sources import make_source
 
 
@@ -56,6 +57,8 @@ def drive(
     algo: str | None = None,
 ) -> dict[str, Any]:
     def make_driver(module: Module, _: Setup) -> Driver:
+        if verb == "rand" and not run.shadow:
+            refuse_if_fallen(module.contract, "`rand`", "Add --shadow, or use `srb agent rand`")
         source, path = make_source(verb, module.task, module.contract, model, algo, run.logdir)
         if path:
             require_quick(source, module.contract, path)

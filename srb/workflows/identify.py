@@ -19,6 +19,7 @@ from srb.settings.files import write_json
 from srb.settings.overrides import parse_overrides
 from srb.workflows.drive import Driver, RunOptions, run_verb
 from srb.workflows.options import RobotOptions
+from srb.workflows.recovery_task import refuse_if_fallen
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ def excite_and_identify(
     """Records the test motion as a run, and identifies that. A run that was stopped is not identified."""
     _require_tools()
     module = load_module(env_id)
+    refuse_if_fallen(module.contract, "The test motion", "Give a walker's --env, such as locomotion")
     setup = options.setup(module, parse_overrides(options.overrides, PROFILE_GROUPS))
     Robot(setup).close()  # Bad limits or a bad speed scale are refused before the motion is announced.
     motion = plan_excitation(setup, command, duration_s)

@@ -31,6 +31,7 @@ from srb.tasks import scorer_of
 from srb.workflows.drive import episode_length_s
 from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
+from srb.workflows.recovery_task import refuse_if_fallen
 from srb.workflows.resume import options_of
 from srb.workflows.train_plan import TrainOptions, conclude, find_origin, from_newest, opened, plan_training
 
@@ -40,6 +41,7 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     settings = parse_overrides(robot.overrides, ("env", "agent", *PROFILE_GROUPS))
     module = load_module(env_id)
     task, contract = module.task, module.contract
+    refuse_if_fallen(contract, "Exploring", "Train in simulation, with `srb agent train`")
     if not robot.yes:
         require_operator()
     origin = find_origin(options, task)
