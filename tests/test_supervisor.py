@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from srb.runtime.modules import load_module
+from srb.runtime.robot import Robot
 from srb.settings.errors import UserError
 from srb.tasks.legged_robots import GO2
 from srb.transport.bus import Bus
@@ -142,6 +143,11 @@ def test_a_collection_of_the_task_waits_for_the_operator_too(start):
 def test_the_task_refuses_actions_that_would_throw_the_robot_about(verb):
     done = srb("real_agent", *verb.split(), "--env", "recovery", "--yes")
     assert (done.returncode, "would throw the robot about" in done.stderr) == (2, True)
+
+
+def test_the_task_refuses_a_speed_scale_that_would_slow_nothing():
+    with pytest.raises(UserError, match="cannot slow a recovery"):
+        Robot(make_plan(SpecChoice("recovery", checkpoint="zero"), RobotOptions(speed_scale=0.3), {}).setup)
 
 
 def test_only_a_real_robot_needs_an_operator_to_lay_it_out():

@@ -11,6 +11,7 @@ from srb.hardware.rig import Rig
 from srb.hardware.watch import Watch
 from srb.safety.gate import Bound, Channel, Gate
 from srb.settings.errors import UserError, unknown
+from srb.tasks.legged import starts_fallen
 
 DEFAULT_RISE_S = 0.2
 """With no other word on it, a speed or a torque takes this long to go from zero to full scale."""
@@ -24,6 +25,11 @@ def make_gate(contract: Contract, rig: Rig, safety: SafetySettings, speed_scale:
     if not 0.0 < speed_scale <= 1.0:
         raise UserError(
             f"--speed-scale is {speed_scale:g}. Give a fraction above 0 and at most 1, such as 0.3."
+        )
+    if speed_scale < 1.0 and starts_fallen(contract):
+        raise UserError(
+            "--speed-scale cannot slow a recovery, which has no velocity command. Leave it out; "
+            "hardware.unitree.limits.recovery.torque_fraction limits the torques."
         )
     channels = [(term, index) for term in contract.actions for index in range(len(term.channels))]
     names = {*contract.channel_units, *(term.channels[index] for term, index in channels)}
