@@ -153,7 +153,8 @@ def test_the_task_refuses_a_speed_scale_that_would_slow_nothing():
 def test_only_a_real_robot_needs_an_operator_to_lay_it_out():
     choice = SpecChoice("recovery", checkpoint="zero")
     plans = [make_plan(choice, RobotOptions(), {}, has_stage=stage) for stage in (False, True)]
-    assert [plan.spec.scene_reset for plan in plans] == ["operator", "none"]
+    plans.append(make_plan(SpecChoice(plans[1].spec), RobotOptions(), {}))  # As a rehearsal saves it.
+    assert [plan.spec.scene_reset == "operator" for plan in plans] == [True, False, True]
 
 
 def test_it_is_off_unless_the_spec_or_the_option_asks_for_it():

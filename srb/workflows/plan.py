@@ -141,18 +141,17 @@ def make_plan(
     return plan
 
 
-def _who_judges(spec: Spec, module: Module, path: Path, has_stage: bool) -> dict[str, str]:
+def _who_judges(spec: Spec, module: Module, path: Path, has_stage: bool) -> dict[str, str | None]:
     sees_success = scorer_of(module.task, module.contract).SUCCESS_RULE is not None
     judge = spec.success_from or ("task" if sees_success else "operator")
     if judge == "task" and not sees_success:
         raise UserError(
             f"{path}: 'success_from': {module.task} cannot see success. Remove the key, or give operator."
         )
-    needs_hands = judge == "operator" or (starts_fallen(module.contract) and not has_stage)
-    return {
-        "success_from": judge,
-        "scene_reset": spec.scene_reset or ("operator" if needs_hands else "none"),
-    }
+    usual: str | None = "operator" if judge == "operator" else "none"
+    if usual == "none" and starts_fallen(module.contract):
+        usual = None if has_stage else "operator"  # A rehearsal's saved spec may be given to a robot.
+    return {"success_from": judge, "scene_reset": spec.scene_reset or usual}
 
 
 def _check_tracked(spec: Spec, module: Module, path: Path) -> None:
