@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from srb.hardware.legged.settings import RecoverySettings
 from srb.runtime.modules import load_module
 from srb.runtime.robot import Robot
 from srb.settings.errors import UserError
@@ -17,6 +18,7 @@ from srb.transport.bus import Bus
 from srb.transport.messages import BOOL, encode_bool
 from srb.transport.seam import Topic
 from srb.transport.unitree_api import RELEASE_MODE, STAND_DOWN
+from srb.workflows.collect_plan import CollectOptions, plan_collection
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice, make_plan
 from srb.workflows.recovery_policy import load_recovery
@@ -148,6 +150,11 @@ def test_the_task_refuses_actions_that_would_throw_the_robot_about(verb):
 def test_the_task_refuses_a_speed_scale_that_would_slow_nothing():
     with pytest.raises(UserError, match="cannot slow a recovery"):
         Robot(make_plan(SpecChoice("recovery", checkpoint="zero"), RobotOptions(speed_scale=0.3), {}).setup)
+
+
+def test_a_collected_episode_ends_before_its_attempt_does():
+    plan = plan_collection("recovery", RobotOptions(), CollectOptions("zero"), Path("logs"))
+    assert plan.header()["episode_s"] < RecoverySettings().attempt_s
 
 
 def test_only_a_real_robot_needs_an_operator_to_lay_it_out():

@@ -341,8 +341,9 @@ class Cycle:
         self.activity = "running"
 
     def _cause_of_pause(self) -> str:
-        is_limp = self._rig.signals.waiting and starts_fallen(self.robot.setup.contract)
-        return "the attempt was ended, by the guard or the remote" if is_limp else "on request"
+        if self._rig.signals.waiting and starts_fallen(self.robot.setup.contract):
+            return "the attempt was ended. Stand clear: unless the remote paused it, it tries again by itself"
+        return "on request"
 
     def _await_the_relay(self, now: float) -> None:
         if (relay := self._rig.relay) and not self._rig.signals.paused:

@@ -16,6 +16,7 @@ from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, unknown
 from srb.settings.overrides import parse_overrides
 from srb.tasks import scorer_of
+from srb.tasks.legged import starts_fallen
 from srb.workflows.drive import episode_length_s
 from srb.workflows.human import TeleopOptions
 from srb.workflows.options import RobotOptions
@@ -100,13 +101,20 @@ def plan_collection(
     return Collection(
         replace(options, collector=collector, model=str(model.path) if model else None),
         options.num_episodes or 100,
-        options.horizon or 400,
+        options.horizon or _usual_horizon(module, collector),
         module,
         replace(robot.setup(module, settings), only_listens=collector == "observe"),
         model,
         description,
         f"demos_{task_name(label)}{datetime.now(timezone.utc):%Y-%m-%d_%H-%M-%S}.hdf5",
     )
+
+
+def _usual_horizon(module: Module, collector: str) -> int:
+    if starts_fallen(module.contract) and collector != "observe":
+        # Or else the guard ends a failing attempt just short of the horizon, and begins another.
+        return round(module.episode_length_s / module.contract.period_s)
+    return 400
 
 
 def _collector(options: CollectOptions) -> str:
