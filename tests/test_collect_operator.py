@@ -114,7 +114,7 @@ def test_a_save_that_meets_a_pause_is_kept_without_a_resume(monkeypatch, caplog,
         step(cycle, action)
 
     caplog.set_level("INFO", "srb")
-    monkeypatch.setattr("srb.workflows.collect.Curator", lambda review: curator)
+    monkeypatch.setattr("srb.workflows.collect.Curator", lambda **_: curator)
     monkeypatch.setattr(Cycle, "step", save_and_pause_in_the_third)
     robot = RobotOptions(overrides=PATIENT, transport="cyclone", yes=True)
     result = collect("waypoint_navigation", robot, CollectOptions("random", num_episodes=2))
