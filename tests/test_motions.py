@@ -71,7 +71,8 @@ def test_a_motion_goes_from_lying_to_standing_and_says_that_it_is_simulated(demo
     ((motion, period_s, robot, not_hardware),) = motions(demo)
     assert (period_s, robot, "the twin" in not_hardware) == (0.02, "go2", True)
     assert [part.shape for part in motion] == [(len(motion.down), width) for width in (3, 3, 12, 12, 12)]
-    assert motion.down[0, 2] > -0.75
+    # Which of the twin's falls is recorded depends on when the collector joins. One is on the belly.
+    assert motion.down[0, 2] > -0.75 or np.abs(motion.angles[0]).max() > 0.5
     assert motion.down[-1] == pytest.approx((0, 0, -1), abs=0.1)
     assert np.abs(motion.angles[-1]).max() < 0.3
     assert 0.1 < np.abs(motion.torques).max() <= 1
