@@ -13,8 +13,9 @@ from srb.checkpoints.loader import load_model
 from srb.contract.mirror import POLAR, swapped_legs
 from srb.datasets.motions import recorded_motions
 from srb.learning.amp.estimator import TerrainDecoder
+from srb.learning.amp.features import demonstrated
 from srb.learning.amp.learner import SEEN_MIRROR
-from srb.learning.amp.prior import MotionPrior, demonstrated, transitions
+from srb.learning.amp.prior import MotionPrior
 from srb.settings.errors import UserError
 from srb.sim.curriculum import AXES, Curriculum
 from srb.sim.recovery_env import RecoveryEnv
@@ -72,13 +73,12 @@ def test_the_prior_comes_to_prefer_the_demonstrations_and_likes_wilder_motion_le
     def shaken(by):
         speeds, torques = rng.normal(0, by, (2, *motion.speeds.shape))
         parts = motion._replace(speeds=motion.speeds + speeds, torques=motion.torques + torques / 10)
-        pairs = (Motion(*(part[at] for part in parts)) for at in (np.s_[:-1], np.s_[1:]))
-        return torch.from_numpy(transitions(*pairs))
+        return torch.from_numpy(demonstrated([(parts, 0.02)], 0.02))
 
-    prior = MotionPrior(demonstrated([(one.motion, one.period_s) for one in recoveries], 0.02), "cpu")
+    prior = MotionPrior(demonstrated([(one.motion, one.period_s) for one in recoveries], 0.02), 0, "cpu")
     for _ in range(25):
-        prior.update(shaken(2))
-    gentle, brisk, wild = (prior.reward(shaken(by)).mean().item() for by in (0, 2, 5))
+        prior.update(shaken(4))
+    gentle, brisk, wild = (prior.reward(shaken(by)).mean().item() for by in (0, 4, 10))
     assert gentle > brisk + 0.5 > wild + 1
 
 

@@ -8,6 +8,7 @@ from torch import nn
 
 _JOINTS, _VELOCITY = 12, 3
 _FRAME = 6 + 3 * _JOINTS
+NEWEST_DOWN_Z = 5 - _FRAME
 _ANGLES, _ACTION = slice(-3 * _JOINTS, -2 * _JOINTS), slice(-_JOINTS, None)
 
 
@@ -43,4 +44,5 @@ class Imagining(nn.Module):
             imagined = self.estimate(history) if self._imagines else [0 * history[:, : self._estimates]]
         felt = history[:, -2 * _FRAME :], 3 * (history[:, _ACTION] - angles)
         steps: torch.Tensor = self.policy(torch.cat([*felt, *imagined], dim=1))
-        return angles + self._reach_rad * steps.tanh()
+        # Not tanh: a hurried beginner drives it where it is flat, and then cannot learn to ease off.
+        return angles + self._reach_rad * nn.functional.softsign(steps)

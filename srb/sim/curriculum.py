@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 AXES = ("pose", "terrain", "friction", "disturbance", "actuators")
-_FIRST = {"pose": 0.6, "terrain": 0.4, "friction": 0.2, "disturbance": 0.2, "actuators": 0.2}
-_RISE, _TRIALS, _COPES_FROM = 0.2, 100, 0.5
+_FIRST = {"pose": 0.2, "terrain": 0.4, "friction": 0.2, "disturbance": 0.2, "actuators": 0.2}
+_RISE, _TRIALS, _COPES_FROM = 0.2, 100, 0.35
 
 
 class Curriculum:

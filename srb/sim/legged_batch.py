@@ -188,7 +188,7 @@ class LeggedBatch:
     def _measure(self) -> None:
         w, x, y, z = self._qpos[:, 3:7].T
         up = np.column_stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)])
-        yaw = _roll_pitch_yaw(w, x, y, z)[2]
+        yaw = self.heading_rad = _roll_pitch_yaw(w, x, y, z)[2]
         cos, sin, (east, north) = np.cos(yaw), np.sin(yaw), self._qvel[:, :2].T
         turn = (up * self.angular_velocity).sum(axis=1)
         self.down, self.velocity = (

@@ -176,7 +176,7 @@ class Ground:
         """`places` is (robots, points, 2), and each robot is on one of `tiles`."""
         cells = np.rint((places - self.centres[tiles, None, :2] - _MAP_AXIS[0]) / _MAP_CELL_M).astype(np.intp)
         cells = cells.clip(0, len(_MAP_AXIS) - 1)
-        return self._maps[tiles[:, None], cells[..., 0], cells[..., 1]].astype(float)
+        return np.asarray(self._maps[tiles[:, None], cells[..., 0], cells[..., 1]], float)
 
 
 def sway_acceleration(time_s: Floats) -> Floats:

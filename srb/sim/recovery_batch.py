@@ -1,14 +1,12 @@
 """The `recovery` task as a learner steps it: many robots, each of which falls again once it has stood."""
 
-import math
-
 import numpy as np
 
 from srb.contract.inputs import Array
-from srb.contract.mirror import AXIAL, POLAR, Mirror, joined, same, swapped_legs
 from srb.sim.curriculum import AXES, Curriculum
 from srb.sim.env import Ended
 from srb.sim.recovery_env import RecoveryEnv
+from srb.sim.recovery_privileged import PRIVILEGED_MIRROR, TERRAIN_SIZE, privileged
 from srb.sim.recovery_reward import recovery_reward
 from srb.sim.recovery_robots import RecoveryRobots
 from srb.sim.recovery_starts import upright_of
@@ -18,16 +16,18 @@ from srb.tasks.motion import Motion
 
 _PUSHES = {"push_interval_s": (1.5, 6.0), "push_speed_m_s": (0.0, 0.8)}
 _ACTUATORS = ("motor_strength", "delay_s", "joint_damping_scale", "joint_friction_n_m", "armature_kg_m2")
-_SCAN_M = np.mgrid[-0.36:0.37:0.18, -0.3:0.31:0.15].reshape(2, -1)
 _STANDS_FOR_S, _SHARE_THAT_STAYS, _SHARE_RETRIED = 1.2, 0.1, 0.5
+_IMPATIENT_S, _LEAST_PATIENCE = (2.5, 4.0), 0.15
 
 
 class RecoveryBatch:
     """`ended` is told each episode's outcome. Its success is getting up: exploring is never quiet."""
 
-    velocity_size = 3
-    terrain_size = _SCAN_M.shape[1] + 7
-    """`privileged` begins with the body's velocity, and then with these figures of its support."""
+    motion: Motion
+    """After the last step, and before any robot fell again."""
+    patience: Array
+    """With it, the share of a prior's weight. It shrinks for a robot that is stuck, and must try harder."""
+    terrain_size, privileged_mirror = TERRAIN_SIZE, PRIVILEGED_MIRROR
 
     def __init__(self, env: RecoveryEnv, size: int, ended: Ended) -> None:
         given, self._ended, self.curriculum = env.settings, ended, Curriculum()
@@ -56,9 +56,8 @@ class RecoveryBatch:
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         robots, period_s, before = self.robots, self.robots.contract.period_s, self.robots.last_action.copy()
         first = robots.time_s == 0
-        self.motion_before = self._motion()
         robots.step(actions)
-        self.motion_after = self._motion()
+        self.motion, self.patience = self._motion(), self._patience()
         rewards = recovery_reward(robots, (robots.last_action - before) * ~first[:, None])
         up = recovery.is_up(-robots.down[:, 2], robots.support[:, 0], robots.support[:, 2])
         self._up_s = (self._up_s + period_s) * up
@@ -83,19 +82,26 @@ class RecoveryBatch:
         shares = dict.fromkeys(_ACTUATORS, levels["actuators"])
         shares |= {"ground_friction": levels["friction"], "push_speed_m_s": levels["disturbance"]}
         robots.begin(rows, rng.integers(2**31, 2**32, len(rows)).tolist(), tiles, starts, shares)
+        self._starts[rows], self._got_up[rows] = starts, False
+        # A beginner soon lies where it learns nothing more, so its episodes are short.
+        self._ends_s[rows] = self._length_s * min(1.0, 0.25 + levels["pose"])
         drawn = robots.legs.drawn
         self._hard[rows] = np.column_stack(
             [
-                upright_of(starts) < math.cos(0.7 * math.pi * levels["pose"]),
+                upright_of(starts) <= np.median(upright_of(self._starts)),
                 [robots.ground.tiles[tile].terrain not in ("flat", "moving") for tile in tiles],
                 robots.friction[rows] <= np.median(robots.friction),
                 robots.legs.next_push_s[rows] < self._length_s / 2,
                 drawn["motor_strength"][rows].mean(axis=1) <= 1.0,
             ]
         )
-        self._starts[rows], self._got_up[rows], self._ends_s[rows] = starts, False, self._length_s
         self._returns[rows] = self._work_j[rows] = self._up_s[rows] = 0.0
         self._stand_s[rows] = np.where(rng.random(len(rows)) < _SHARE_THAT_STAYS, np.inf, _STANDS_FOR_S)
+
+    def _patience(self) -> Array:
+        return np.where(
+            self._got_up, 1.0, np.interp(self.robots.time_s, _IMPATIENT_S, (1.0, _LEAST_PATIENCE))
+        )
 
     def _motion(self) -> Motion:
         robots, robot = self.robots, self.robots.robot
@@ -103,38 +109,7 @@ class RecoveryBatch:
         return Motion(robots.down, robots.angular_velocity.copy(), angles, robots.speeds, torques)
 
     def _look(self) -> None:
-        robots, motion = self.robots, self._motion()
-        poses, drawn = robots.poses, robots.legs.drawn
-        x, y, z, w = poses[:, 3:].T
-        heading = np.exp(1j * np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
-        around = heading[:, None] * (_SCAN_M[0] + 1j * _SCAN_M[1])
-        heights = robots.ground.heights(
-            robots.tiles, poses[:, None, :2] + np.dstack([around.real, around.imag])
-        )
-        middle = heights.mean(axis=1, keepdims=True)
-        parts = (
-            *(2 * robots.linear_velocity, 15 * (heights - middle)),
-            *(
-                3 * robots.contacts.loads.clip(0, 0.5),
-                robots.support[:, 2],
-                8 * (poses[:, 2:3] - middle) - 1.5,
-            ),
-            3 * (robots.friction - 0.8),
-            *(
-                2 * motion.down,
-                0.5 * motion.angular_velocity,
-                motion.angles,
-                0.15 * motion.speeds,
-                3 * motion.torques,
-            ),
-            *(5 * robots.support[:, 0], 0.5 * drawn["payload_kg"], 50 * robots.delay_s, self._up_s > 0),
-        )
-        self.seen, self.privileged = robots.observe(), np.column_stack(parts).astype(np.float32)
-
-    @property
-    def privileged_mirror(self) -> Mirror:
-        scan = Mirror(np.arange(_SCAN_M.shape[1]).reshape(5, -1)[:, ::-1].ravel(), np.ones(_SCAN_M.shape[1]))
-        joints = swapped_legs()
-        return joined(
-            POLAR, scan, swapped_legs((1.0,)), same(3), POLAR, AXIAL, joints, joints, joints, same(4)
+        self.seen, self.privileged = (
+            self.robots.observe(),
+            privileged(self.robots, self._motion(), self._patience(), self._up_s > 0),
         )

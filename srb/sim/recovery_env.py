@@ -83,8 +83,12 @@ class RecoveryEnv(SimEnv):
 
     def drop(self, robots: "RecoveryRobots", seeds: Sequence[int]) -> None:
         """Each robot starts the episode of its seed."""
+        from srb.sim.recovery_starts import Falls
+
         tiles = np.remainder(seeds, len(robots.ground.tiles))
-        starts = robots.dropper.fallen(tiles, seeds, _ON_ITS_BACK if self.settings.start == "back" else 1.0)
+        starts = robots.dropper.fallen(
+            tiles, seeds, Falls(_ON_ITS_BACK if self.settings.start == "back" else 1.0)
+        )
         robots.begin(np.arange(len(robots)), seeds, tiles, starts)
 
     def batch(self, size: int, ended: Ended) -> "RecoveryBatch":

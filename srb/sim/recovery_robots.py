@@ -1,6 +1,7 @@
 """Many fallen robots on the same ground, with what the `recovery` task measures of them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -99,7 +100,7 @@ class RecoveryRobots(LeggedBatch):
             ]
         )
 
-    def measurements(self, row: int) -> dict[str, list[float]]:
+    def measurements(self, row: int) -> dict[str, Any]:
         arrays = {
             DOWN.name: self.down,
             recovery.SUPPORT.name: self.support,

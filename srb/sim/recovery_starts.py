@@ -1,13 +1,16 @@
 """Where a recovery starts: a robot is dropped in any attitude, and left to settle with limp legs."""
 
+import math
 import os
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from srb.settings.errors import UserError
 from srb.sim.obstacles import HALF_M, Ground
@@ -28,6 +31,21 @@ def upright_of(qpos: Floats) -> Floats:
     return upright
 
 
+@dataclass(frozen=True)
+class Falls:
+    """Which ones are drawn. By default, any attitude and any angles."""
+
+    most_upright: float = 1.0
+    """The cosine of the least tilt, once it has settled."""
+    scatter: float = 1.0
+    """Under 1, attitude and legs are that much nearer to lying on the belly."""
+    walkers: float = 0.0
+    """The share whose legs are about as a walker's, and so nearly alike on both sides."""
+
+
+ANY_FALL = Falls()
+
+
 class Dropper:
     """`model` has the robot, the ground and the sensors of `support`. A start depends on its seed alone."""
 
@@ -38,30 +56,34 @@ class Dropper:
         self._angle_at = model.jnt_qposadr[model.actuator_trnid[:, 0]]
         self._own = model.geom_bodyid > 0
 
-    def fallen(self, tiles: NDArray[np.intp], seeds: Sequence[int], most_upright: float = 1.0) -> Floats:
+    def fallen(self, tiles: NDArray[np.intp], seeds: Sequence[int], falls: Falls = ANY_FALL) -> Floats:
         """Each one's `qpos`. One that stands, or that has rolled off its terrain, is drawn again."""
         rngs = [stream("drop", seed) for seed in seeds]
         starts, wanted = np.zeros((len(rngs), self._model.nq)), np.arange(len(rngs))
         for _ in range(_MOST_DRAWS):
             batch = Batch(self._model, len(wanted), min(len(wanted), self._threads))
             support, qpos = Support(batch), batch.bind("qpos")
-            qpos[:] = [self._in_the_air(tiles[row], rngs[row]) for row in wanted]
+            qpos[:] = [self._in_the_air(tiles[row], rngs[row], falls) for row in wanted]
             batch.step(nstep=round(SETTLE_S / self._model.opt.timestep))
             starts[wanted], upright = qpos, upright_of(qpos)
             away_m = np.abs(qpos[:, :2] - self._ground.centres[tiles[wanted], :2]).max(axis=1)
             stands = is_up(upright, support.height_m, support.trunk_touches)
-            wanted = wanted[stands | (away_m > HALF_M - _ROOM_M) | (upright > most_upright)]
+            wanted = wanted[stands | (away_m > HALF_M - _ROOM_M) | (upright > falls.most_upright)]
             if not len(wanted):
                 return starts
         raise UserError(f"The {self._robot.name} never comes to rest in such a fall. Check its shapes.")
 
-    def _in_the_air(self, tile: int, rng: np.random.Generator) -> Floats:
-        model, data = self._model, self._data
+    def _in_the_air(self, tile: int, rng: np.random.Generator, falls: Falls) -> Floats:
+        model, data, robot = self._model, self._data, self._robot
         qpos, place = data.qpos, self._ground.centres[tile, :2] + rng.uniform(-_SPREAD_M, _SPREAD_M, 2)
-        qpos[:3], qpos[3:7] = (*place, 10.0), rng.standard_normal(4)
-        qpos[3:7] /= np.linalg.norm(qpos[3:7])
+        attitude, usual, scatter = Rotation.random(rng=rng), np.array(robot.lying_pose), falls.scatter
+        if scatter < 1:
+            attitude = Rotation.from_euler("z", rng.uniform(0, math.tau)) * attitude**scatter
+        if falls.walkers and rng.random() < falls.walkers:
+            usual, scatter = np.array(robot.standing_pose), rng.uniform(0, 0.3)
+        qpos[:3], qpos[3:7] = (*place, 10.0), attitude.as_quat(scalar_first=True)
         for _ in range(_MOST_DRAWS):  # Until no leg passes through another part.
-            qpos[self._angle_at] = rng.uniform(self._robot.lower, self._robot.upper)
+            qpos[self._angle_at] = usual + scatter * (rng.uniform(robot.lower, robot.upper) - usual)
             mujoco.mj_kinematics(model, data)
             mujoco.mj_collision(model, data)
             if not data.ncon:

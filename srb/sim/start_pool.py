@@ -1,13 +1,11 @@
 """Settled falls for training to start from. Settling one costs half an episode, so each is reused."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 from srb.contract.inputs import Array
 from srb.sim.obstacles import Ground, Tile, across_the_range
-from srb.sim.recovery_starts import Dropper, upright_of
+from srb.sim.recovery_starts import Dropper, Falls
 from srb.tasks.recovery import TERRAINS, Terrain
 
 _SHARES: dict[Terrain, float] = {
@@ -15,6 +13,7 @@ _SHARES: dict[Terrain, float] = {
     **{"stairs": 3.0, "pipes": 2.0, "plates": 1.5},
 }
 _EASIER, _FULL_TILES = (0.4, 0.7), {"stairs": 4, "plates": 2}
+_WALKERS = 0.2
 _STARTS_PER_ROBOT, _USES, _RENEWED_AT_ONCE = 3, 6, 32
 
 
@@ -30,21 +29,19 @@ class StartPool:
     def __init__(self, dropper: Dropper, ground: Ground, robots: int, rng: np.random.Generator) -> None:
         self._dropper, self._ground, self._rng = dropper, ground, rng
         self._size, self._taken, self._oldest = _STARTS_PER_ROBOT * robots, 0, 0
-        self._terrain_level: float | None = None
+        self._terrain_level = self._pose_level = 0.0
 
     def take(self, count: int, terrain_level: float, pose_level: float) -> tuple[NDArray[np.intp], Array]:
-        """Tiles and starts, which are tilted by at most `pose_level` of a half turn."""
-        if terrain_level != self._terrain_level:
-            self._terrain_level = terrain_level
+        """Tiles and starts."""
+        if (terrain_level, pose_level) != (self._terrain_level, self._pose_level):
+            self._terrain_level, self._pose_level = terrain_level, pose_level
             self._tiles, self._starts = self._settle(self._size)
         self._taken += count
         if self._taken >= _USES * (renewed := min(_RENEWED_AT_ONCE, self._size)):
             at = (self._oldest + np.arange(renewed)) % self._size
             self._tiles[at], self._starts[at] = self._settle(renewed)
             self._taken, self._oldest = 0, at[-1] + 1
-        upright = upright_of(self._starts)
-        allowed = np.flatnonzero(upright >= min(math.cos(math.pi * pose_level), upright.max()))
-        chosen = self._rng.choice(allowed, count)
+        chosen = self._rng.integers(self._size, size=count)
         return self._tiles[chosen], self._starts[chosen]
 
     def _settle(self, count: int) -> tuple[NDArray[np.intp], Array]:
@@ -52,7 +49,8 @@ class StartPool:
         tiles, weights = self._ground.tiles, np.zeros(len(self._ground.tiles))
         for terrain in {tile.terrain for tile in tiles}:
             reliefs = np.array([tile.relief if tile.terrain == terrain else np.nan for tile in tiles])
-            allowed = reliefs[reliefs <= max(self._terrain_level or 0.0, np.nanmin(reliefs))]
+            allowed = reliefs[reliefs <= max(self._terrain_level, np.nanmin(reliefs))]
             weights[reliefs == allowed.max()] = _SHARES[terrain] / np.sum(reliefs == allowed.max())
         chosen = self._rng.choice(len(tiles), count, p=weights / weights.sum())
-        return chosen, self._dropper.fallen(chosen, self._rng.integers(2**31, 2**32, count).tolist())
+        seeds = self._rng.integers(2**31, 2**32, count).tolist()  # Evaluations draw theirs from below.
+        return chosen, self._dropper.fallen(chosen, seeds, Falls(scatter=self._pose_level, walkers=_WALKERS))

@@ -7,15 +7,21 @@ from rsl_rl.algorithms import PPO
 from rsl_rl.extensions import Symmetry
 from tensordict import TensorDict
 
+from srb.checkpoints.imagination import NEWEST_DOWN_Z
 from srb.contract.mirror import Mirror
 from srb.learning.amp.estimator import TerrainDecoder
 from srb.learning.amp.prior import MotionPrior
 
-SEEN, PRIVILEGED, ACTIONS, MOTION = "seen", "privileged", "actions", "motion"
+SEEN, PRIVILEGED, ACTIONS, MOTION, PATIENCE = "seen", "privileged", "actions", "motion", "patience"
+_ON_ITS_BACK = 1.7
+"""Gravity along the trunk's z, which the contract doubles."""
 
 
 class MirroredData(Symmetry):  # type: ignore[misc]
-    """Every transition teaches its mirror image too."""
+    """A transition teaches its mirror image too, unless the robot is on its back.
+
+    There it has to prefer a side. An even-handed policy pushes with both, and stays where it is.
+    """
 
     def __init__(self, mirrors: dict[str, Mirror], device: str) -> None:
         super().__init__(None, self._with_images, use_data_augmentation=True)
@@ -27,9 +33,11 @@ class MirroredData(Symmetry):  # type: ignore[misc]
     def _with_images(
         self, env: None, obs: TensorDict, actions: torch.Tensor
     ) -> tuple[TensorDict, torch.Tensor]:
+        on_its_back = obs[SEEN][:, NEWEST_DOWN_Z, None] > _ON_ITS_BACK
+
         def doubled(name: str, values: torch.Tensor) -> torch.Tensor:
             order, signs = self._mirrors[name]
-            return torch.cat([values, values.index_select(1, order) * signs])
+            return torch.cat([values, values.where(on_its_back, values.index_select(1, order) * signs)])
 
         groups = {name: doubled(name, obs[name]) for name in (SEEN, PRIVILEGED)}
         return TensorDict(groups, batch_size=[2 * len(actions)]), doubled(ACTIONS, actions)
@@ -53,7 +61,8 @@ class AmpPpo(PPO):  # type: ignore[misc]
     ) -> Any:
         if self.prior:
             self._made.append(made := extras[MOTION].to(self.device))
-            rewards = rewards + self.prior_weight * (self.prior.reward(made) - self.prior.usual)
+            weights = self.prior_weight * extras[PATIENCE].to(self.device)
+            rewards = rewards + weights * (self.prior.reward(made) - self.prior.usual)
         return super().process_env_step(obs, rewards, dones, extras)
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:

@@ -21,7 +21,7 @@ class TerrainDecoder(nn.Module):
 
     def update(self, histories: torch.Tensor, privileged: torch.Tensor) -> dict[str, float]:
         """`privileged` begins with the velocity and the terrain."""
-        for rows in torch.randperm(len(histories)).split(_BATCH):
+        for rows in torch.split(torch.randperm(len(histories)), _BATCH):
             velocity, latent = self._estimate(histories[rows])
             true_velocity, rest = privileged[rows].tensor_split([velocity.shape[1]], dim=1)
             losses = {

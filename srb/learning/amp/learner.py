@@ -8,8 +8,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import torch
 from pydantic import Field, StrictBool
+from rsl_rl.algorithms import PPO
 from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
 
@@ -18,9 +20,10 @@ from srb.checkpoints.rsl_rl_actor import IMAGINING, RslRlNetwork, arguments_for
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.mirror import AXIAL, POLAR, joined, swapped_legs
 from srb.datasets.motions import SHIPPED_MOTIONS, recorded_motions
-from srb.learning.amp.algorithm import ACTIONS, MOTION, PPO, PRIVILEGED, SEEN, AmpPpo, MirroredData
+from srb.learning.amp.algorithm import ACTIONS, MOTION, PATIENCE, PRIVILEGED, SEEN, AmpPpo, MirroredData
 from srb.learning.amp.estimator import TerrainDecoder
-from srb.learning.amp.prior import MotionPrior, demonstrated, transitions
+from srb.learning.amp.features import Features, demonstrated
+from srb.learning.amp.prior import MotionPrior
 from srb.learning.learner import AtLeastTwo, BatchLearner, Job, Losses, OnPolicySettings
 from srb.settings.files import dump_yaml
 from srb.settings.model import Count, Fraction, NonNegative, Positive
@@ -32,31 +35,32 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SEEN_MIRROR = joined(*[AXIAL, POLAR, *[swapped_legs()] * 3] * len(recovery.AGES))
+_SETTLES_FROM = 0.6
 Layers = Annotated[tuple[Count, ...], Field(min_length=1)]
 
 
 class AmpSettings(OnPolicySettings):
-    n_timesteps: Count = 30_000_000
+    n_timesteps: Count = 12_000_000
     n_envs: Annotated[int, Field(strict=True, ge=1, le=4096)] = 256
     num_steps_per_env: AtLeastTwo = 24
     num_learning_epochs: Count = 3
     num_mini_batches: Count = 4
     learning_rate: Positive = 1e-3
-    desired_kl: Positive = 0.02
+    desired_kl: Positive = 0.03
     gamma: Fraction = 0.995
-    first_gamma: Fraction = 0.975
+    first_gamma: Fraction = 0.98
     """Until the prior's ramp. A short horizon learns sooner, and a long one can afford to be gentle."""
     lam: Fraction = 0.93
-    entropy_coef: NonNegative = 0.005
+    entropy_coef: NonNegative = 0.002
     hidden_dims: Layers = (256, 128)
     estimator_dims: Layers = (128, 64)
     latent_size: Count = 12
-    reach_rad: Positive = 0.5
+    reach_rad: Positive = 0.6
     init_std: Positive = 0.25
     imagines: StrictBool = True
     """Without it, the policy has only its newest two frames."""
     mirrors: StrictBool = True
-    prior_weight: NonNegative = 0.4
+    prior_weight: NonNegative = 1.0
     prior_ramp_steps: Count = 500_000
     """Its weight rises over these, once the curriculum is through. Earlier, it teaches lying still."""
 
@@ -68,6 +72,7 @@ class _Envs:
 
     def __init__(self, job: Job, batch: "RecoveryBatch") -> None:
         self.num_envs, self.num_actions, self.batch = len(batch), job.contract.action_size, batch
+        self._features, self._began = Features(job.contract.period_s), np.ones(len(batch), bool)
 
     def get_observations(self) -> TensorDict:
         groups = {
@@ -78,13 +83,14 @@ class _Envs:
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
         rewards, _, over = map(torch.from_numpy, self.batch.step(actions.numpy()))
-        made = torch.from_numpy(transitions(self.batch.motion_before, self.batch.motion_after))
-        return (
-            self.get_observations(),
-            rewards.float(),
-            over.long(),
-            {"time_outs": over.float(), MOTION: made},
-        )
+        made = torch.from_numpy(self._features.of(self.batch.motion, self._began))
+        self._began = over.numpy()
+        extras = {
+            "time_outs": over.float(),
+            MOTION: made,
+            PATIENCE: torch.from_numpy(self.batch.patience).float(),
+        }
+        return self.get_observations(), rewards.float(), over.long(), extras
 
 
 class Amp(BatchLearner):
@@ -117,33 +123,37 @@ class Amp(BatchLearner):
         self._ramp_steps = 0
         if start:
             ppo.load(start.saved)
-            self._runner.current_learning_iteration, self._ramp_steps = (
-                start.saved["iter"],
-                start.saved["infos"]["ramp_steps"],
-            )
+            self._runner.current_learning_iteration = start.saved["iter"]
+            self._ramp_steps = start.saved["infos"]["ramp_steps"]
             envs.curriculum.levels |= start.saved["infos"]["levels"]
 
     def learn(self, updated: Callable[[Losses], None]) -> None:
-        agent, ppo = self._job.agent, self._runner.alg
-        each = agent.num_steps_per_env * len(self._batch)
-
-        def weigh() -> None:
-            share = min(1.0, self._ramp_steps / agent.prior_ramp_steps)
-            ppo.prior_weight = share * agent.prior_weight
-            ppo.gamma = agent.first_gamma + share * (agent.gamma - agent.first_gamma)
+        job, curriculum = self._job, self._batch.curriculum
+        steps, each = job.steps_done, job.agent.num_steps_per_env * len(self._batch)
 
         def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
-            self._ramp_steps += each * self._batch.curriculum.is_through
-            weigh()
-            levels = {f"level_{axis}": level for axis, level in self._batch.curriculum.levels.items()}
-            updated(
-                {name.rpartition("/")[2]: value for name, value in {**losses, **statistics, **levels}.items()}
-            )
+            nonlocal steps
+            steps += each
+            self._ramp_steps += each * curriculum.is_through
+            self._schedule(steps)
+            curves = {**losses, **statistics} | {
+                f"level_{axis}": at for axis, at in curriculum.levels.items()
+            }
+            updated({name.rpartition("/")[2]: value for name, value in curves.items()})
 
-        weigh()
+        self._schedule(steps)
         self._runner.iteration_callbacks.append(after_update)
         self._batch.reset(self._seed)
-        self._runner.learn(math.ceil((self._job.steps_until - self._job.steps_done) / each))
+        self._runner.learn(math.ceil((job.steps_until - steps) / each))
+
+    def _schedule(self, steps: int) -> None:
+        """The prior comes in after the curriculum, and the last updates are small and explore less."""
+        agent, ppo = self._job.agent, self._runner.alg
+        share = min(1.0, self._ramp_steps / agent.prior_ramp_steps)
+        ppo.prior_weight = share * agent.prior_weight
+        ppo.gamma = agent.first_gamma + share * (agent.gamma - agent.first_gamma)
+        boldness = float(np.interp(steps / self._job.steps_until, (_SETTLES_FROM, 1.0), (1.0, 0.1)))
+        ppo.desired_kl, ppo.entropy_coef = boldness * agent.desired_kl, boldness * agent.entropy_coef
 
     def save(self, folder: Path) -> Path:
         path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
@@ -159,7 +169,7 @@ def _prior(job: Job, device: str) -> MotionPrior:
     simulated = sum(bool(one.not_hardware) for one in recoveries)
     log.info("Demonstrations: %d, of which %d are simulated.", len(recoveries), simulated)
     recordings = [(one.motion, one.period_s) for one in recoveries]
-    return MotionPrior(demonstrated(recordings, job.contract.period_s), device)
+    return MotionPrior(demonstrated(recordings, job.contract.period_s), job.seed + job.steps_done, device)
 
 
 def _config(agent: AmpSettings) -> Config:
