@@ -13,7 +13,7 @@ FORMATS_ENV := build/formats
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-locomotion bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-locomotion bench-recovery bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -66,6 +66,12 @@ bench-legs-stop: $(VENV)/.dev
 
 bench-robustness: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.robustness
+
+bench-recovery: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.recovery recovery scripted zero
+	$(BIN)/python -m benchmarks.recovery recovery_go1 --robot go1
+	$(BIN)/python -m benchmarks.recovery --ablate 4000000 --shapes hulls
+	$(SANDBOX) $(BIN)/python -m benchmarks.supervisor
 
 bench-locomotion: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.batch_speed

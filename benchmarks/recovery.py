@@ -19,6 +19,7 @@ from srb.contract import Contract
 from srb.policies.artifact import read_manifest
 from srb.policies.sources import Source
 from srb.settings.shipped import SHIPPED
+from srb.sim.obstacles import HALF_M
 from srb.sim.recovery_env import RecoveryEnv
 from srb.sim.recovery_robots import RecoveryRobots
 from srb.tasks import recovery
@@ -69,7 +70,13 @@ def recoveries(model: str, settings: dict[str, Any], seeds: list[int], walks: bo
             scorers[row].step(robots.time_s[row], (), actions[row].tolist(), robots.measurements(row))
         stances[going] = robots.physics.state[going]
         going = [row for row in going if not scorers[row].succeeded()]
-    episodes = [{"success": one.succeeded(), **one.metrics()} for one in scorers]
+    # One that has rolled off its terrain and stood up on the floor has not recovered on that terrain.
+    away_m = np.abs(stances[:, 1:3] - robots.ground.centres[robots.tiles, :2]).max(axis=1)
+    strayed = (away_m > HALF_M) & (len(robots.ground.tiles) > 1)
+    episodes = [
+        {"success": one.succeeded() and not off, "strayed": bool(off), **one.metrics()}
+        for one, off in zip(scorers, strayed, strict=True)
+    ]
     if walks:
         for episode, stayed_up in zip(episodes, walked(env, robots, seeds, stances), strict=True):
             episode |= {"walked": bool(stayed_up)} if episode["success"] else {}
@@ -129,6 +136,23 @@ def report(results: dict[str, dict[str, Episodes]]) -> None:
         for ground, episodes in (("flat", cells.get("flat", [])), ("others", others)):
             strains.append({"Policy": name, "Ground": ground} | strain(episodes))
     print(markdown_table(rates), markdown_table(strains), sep="\n\n")
+
+
+def saving(ours: dict[str, Episodes], theirs: dict[str, Episodes]) -> None:
+    """Over the starts from which both got up, with a bootstrap of those."""
+    pairs = [pair for cell in ours for pair in zip(ours[cell], theirs[cell], strict=True)]
+    pairs = [pair for pair in pairs if all(one["success"] for one in pair)]
+    for name in ("work_j", "peak_torque_n_m"):
+        values = np.array([[one[name] for one in pair] for pair in pairs])
+        resampled = values[np.random.default_rng(0).integers(len(values), size=(2000, len(values)))].mean(
+            axis=1
+        )
+        low, high = np.quantile(resampled[:, 0] / resampled[:, 1] - 1, (0.025, 0.975))
+        with_it, without = values.mean(axis=0)
+        print(
+            f"Mean {name} of {len(pairs)}: {with_it:.1f} with the prior and {without:.1f} without, "
+            f"{with_it / without - 1:+.0%} ({low:+.0%} to {high:+.0%}); the greatest {values.max(axis=0).round(1)}"
+        )
 
 
 def imported_peer(sample: Path, folder: Path) -> str:
@@ -192,3 +216,5 @@ if __name__ == "__main__":
     if given.json:
         given.json.write_text(json.dumps(results))
     report(results)
+    if given.ablate:
+        saving(results["all"], results["no prior"])

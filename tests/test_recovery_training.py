@@ -34,7 +34,7 @@ def test_an_axis_gets_harder_only_when_its_own_hard_episodes_succeed(axis, got_u
     for _ in range(500):
         curriculum.record({name: name == axis for name in AXES}, got_up)
     assert curriculum.levels == before | ({axis: 1.0} if got_up else {})
-    assert not curriculum.is_through
+    assert not curriculum.is_mastered
 
 
 def test_the_levels_narrow_the_starts_the_terrain_and_the_dynamics():

@@ -3,9 +3,10 @@
 import json
 import math
 import signal
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import groupby
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from srb.transport.bus import Bus
 from srb.transport.messages import BOOL, encode_bool
 from srb.transport.seam import Topic
 from srb.transport.unitree_api import RELEASE_MODE, STAND_DOWN
+from srb.workflows import drive
 from srb.workflows.collect_plan import CollectOptions, plan_collection
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice, make_plan
@@ -126,6 +128,18 @@ def test_the_task_takes_a_fallen_robot_from_its_factory_controller_and_waits_for
         assert {STAND_DOWN, RELEASE_MODE} & set(robot.requests) == {RELEASE_MODE}
         terminal.type(" ")
         terminal.loop.wait()
+
+
+def test_an_episode_that_is_ended_early_does_not_start_another_within_the_duration(monkeypatch):
+    planned = []
+    monkeypatch.setattr(drive, "operated", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(drive, "tally_run", lambda _: Mock(faults=[]))
+    monkeypatch.setattr(
+        drive, "run_episodes", lambda *given, **_: planned.extend(given[2].lengths(lambda: 1.0))
+    )
+    run = drive.RunOptions(duration_s=5.0)
+    drive.run_verb("zero", "recovery", RobotOptions(yes=True), run, lambda *_: (None, {}, None))
+    assert planned == [5.0]
 
 
 def test_a_collection_of_the_task_waits_for_the_operator_too(start):

@@ -51,16 +51,8 @@ _WALKER = _SPRINT | {
     "delay_s": (0.0, 0.11),
 }
 """The `locomotion` task's own: a flat floor, and a long delay."""
-_FALLEN = (
-    _SPRINT
-    | _THE_REST
-    | {
-        "ground_friction": (0.4, 1.2),
-        "link_mass_scale": (0.9, 1.1),
-        "encoder_bias_rad": (-0.015, 0.015),
-    }
-)
-del _FALLEN["start_joint_rad"]
+_FALLEN = _SPRINT | {name: span for name, span in _THE_REST.items() if name != "start_joint_rad"}
+_FALLEN |= {"ground_friction": (0.4, 1.2), "link_mass_scale": (0.9, 1.1), "encoder_bias_rad": (-0.015, 0.015)}
 """The `recovery` task's own."""
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -85,6 +85,8 @@ def run_verb(
         setup = replace(setup, recovery=load_recovery(run.recover, module))
     # A limp robot invites someone to lay it out anew, so it must not start again unasked.
     has_several = run.episodes != 1 and (run.duration_s or math.inf) > schedule.episode_s
+    if starts_fallen(module.contract) and not has_several:
+        schedule = replace(schedule, episodes=1)  # One that is ended early leaves time for another.
     operator = Operator(sets_scene=starts_fallen(module.contract) and has_several and not run.shadow)
     source, header, link = make_driver(module, setup)
     folder = cache(lambda: new_run_folder(run.logdir / module.task / verb))

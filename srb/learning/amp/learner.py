@@ -46,12 +46,12 @@ class AmpSettings(OnPolicySettings):
     num_learning_epochs: Count = 3
     num_mini_batches: Count = 4
     learning_rate: Positive = 1e-3
-    desired_kl: Positive = 0.03
+    desired_kl: Positive = 0.02
     gamma: Fraction = 0.995
     first_gamma: Fraction = 0.98
     """Until the prior's ramp. A short horizon learns sooner, and a long one can afford to be gentle."""
     lam: Fraction = 0.93
-    entropy_coef: NonNegative = 0.002
+    entropy_coef: NonNegative = 0.003
     hidden_dims: Layers = (256, 128)
     estimator_dims: Layers = (128, 64)
     latent_size: Count = 12
@@ -62,7 +62,7 @@ class AmpSettings(OnPolicySettings):
     mirrors: StrictBool = True
     prior_weight: NonNegative = 1.0
     prior_ramp_steps: Count = 500_000
-    """Its weight rises over these, once the curriculum is through. Earlier, it teaches lying still."""
+    """Its weight rises over these, while the curriculum is mastered. Earlier, it teaches lying still."""
 
 
 class _Envs:
@@ -134,7 +134,7 @@ class Amp(BatchLearner):
         def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
             nonlocal steps
             steps += each
-            self._ramp_steps += each * curriculum.is_through
+            self._ramp_steps += each * curriculum.is_mastered
             self._schedule(steps)
             curves = {**losses, **statistics} | {
                 f"level_{axis}": at for axis, at in curriculum.levels.items()
