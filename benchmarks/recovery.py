@@ -151,7 +151,8 @@ def saving(ours: dict[str, Episodes], theirs: dict[str, Episodes]) -> None:
         with_it, without = values.mean(axis=0)
         print(
             f"Mean {name} of {len(pairs)}: {with_it:.1f} with the prior and {without:.1f} without, "
-            f"{with_it / without - 1:+.0%} ({low:+.0%} to {high:+.0%}); the greatest {values.max(axis=0).round(1)}"
+            f"{with_it / without - 1:+.0%} ({low:+.0%} to {high:+.0%}); "
+            f"the greatest {values.max(axis=0).round(1)}"
         )
 
 
