@@ -215,7 +215,7 @@ if __name__ == "__main__":
             for name, model in (models or {recovery.NAME: recovery.NAME}).items()
         }
     if given.json:
-        given.json.write_text(json.dumps(results))
+        given.json.write_text(json.dumps(results, default=np.generic.item))
     report(results)
     if given.ablate:
         saving(results["all"], results["no prior"])

@@ -37,6 +37,15 @@ def test_an_axis_gets_harder_only_when_its_own_hard_episodes_succeed(axis, got_u
     assert not curriculum.is_mastered
 
 
+def test_it_is_mastered_only_while_nine_in_ten_get_up_at_the_top_levels():
+    curriculum, seen = Curriculum(), []
+    for got_up, episodes in ((True, 400), (True, 200), (False, 15), (False, 15)):
+        for _ in range(episodes):
+            curriculum.record(dict.fromkeys(AXES, True), got_up)
+        seen.append(curriculum.is_mastered)
+    assert seen == [False, True, True, False]
+
+
 def test_the_levels_narrow_the_starts_the_terrain_and_the_dynamics():
     batch, spreads = RecoveryEnv(terrain="stairs", threads=1).batch(16, lambda *_: None), []
     for levels in ({}, dict.fromkeys(AXES, 1.0)):
@@ -108,12 +117,12 @@ def test_only_privileged_data_trains_the_estimator_and_the_policy_reads_it():
 def test_training_goes_on_with_its_prior_estimator_and_levels_and_exports_what_it_learnt():
     first = train("recovery", [*TINY, "env.terrain=flat"])
     saved = torch.load(first["checkpoint"])
-    saved["infos"]["levels"] = dict.fromkeys(AXES, 1.0)
+    saved["infos"] = {"levels": dict.fromkeys(AXES, 1.0), "ramp_steps": 7}
     torch.save(saved, first["checkpoint"])
     second = train("recovery", options=TrainOptions(continue_training=True))
     later = torch.load(second["checkpoint"])
     assert (second["algo"], second["run_dir"], second["steps"]) == ("rsl_rl_amp", first["run_dir"], 128)
-    assert later["infos"] == {"levels": saved["infos"]["levels"], "ramp_steps": 64}
+    assert later["infos"] == saved["infos"]
     for part in ("prior", "decoder"):
         taken = [one["amp_state_dict"][part][1]["state"][0]["step"] for one in (saved, later)]
         assert taken[1] == 2 * taken[0] > 0
