@@ -37,6 +37,16 @@ def test_an_axis_gets_harder_only_when_its_own_hard_episodes_succeed(axis, got_u
     assert not curriculum.is_mastered
 
 
+def test_the_last_axis_does_not_hold_training_back_for_ever():
+    curriculum, levels = Curriculum(), []
+    curriculum.levels |= dict.fromkeys(AXES[1:], 1.0)
+    for episodes in (600, 400):
+        for _ in range(episodes):
+            curriculum.record(dict.fromkeys(AXES, True), False)
+        levels.append(curriculum.levels["pose"])
+    assert levels == [0.2, 1.0]
+
+
 def test_it_is_mastered_only_while_nine_in_ten_get_up_at_the_top_levels():
     curriculum, seen = Curriculum(), []
     for got_up, episodes in ((True, 400), (True, 200), (False, 15), (False, 15)):

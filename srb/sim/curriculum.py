@@ -7,6 +7,8 @@ AXES = ("pose", "terrain", "friction", "disturbance", "actuators")
 _FIRST = {"pose": 0.2, "terrain": 0.4, "friction": 0.2, "disturbance": 0.2, "actuators": 0.2}
 _RISE, _TRIALS, _COPES_FROM = 0.2, 100, 0.5
 _RECENT, _MASTERS_FROM = 200, 0.9
+_MOST_ROUNDS_ALONE = 6
+"""After these, the last axis rises anyway. Its short episodes may be what keeps a robot from coping."""
 
 
 class Curriculum:
@@ -15,6 +17,7 @@ class Curriculum:
     def __init__(self) -> None:
         self.levels = dict(_FIRST)
         self._outcomes: dict[str, list[bool]] = {axis: [] for axis in AXES}
+        self._rounds_alone = 0
         self._recent: deque[bool] = deque(maxlen=_RECENT)
 
     @property
@@ -28,6 +31,7 @@ class Curriculum:
             outcomes = self._outcomes[axis]
             outcomes.append(got_up)
             if len(outcomes) == _TRIALS:
-                if sum(outcomes) >= _COPES_FROM * _TRIALS:
+                self._rounds_alone += sum(level < 1 for level in self.levels.values()) == 1
+                if sum(outcomes) >= _COPES_FROM * _TRIALS or self._rounds_alone > _MOST_ROUNDS_ALONE:
                     self.levels[axis] = min(1.0, round(self.levels[axis] + _RISE, 3))
                 outcomes.clear()
