@@ -57,7 +57,7 @@ def test_a_moving_support_shows_on_the_accelerometer():
 
 
 def test_the_factory_controller_gets_up_unheard_and_lies_down_again():
-    go2 = Controller("go2", released=False, fallen=True, seed=3)
+    go2 = Controller("go2", released=False, fallen=True, seed=4)
     assert go2.world.plant.down[2] > 0.5
     assert sport(go2, unitree_api.RECOVERY_STAND) == 0
     heard = go2.bus.reader(go2.codec.command_topic)
