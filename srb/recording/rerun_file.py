@@ -1,6 +1,10 @@
 """Draws a run's log in Rerun."""
 
+import os
+import shutil
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,10 +29,32 @@ _MOST_TRAIL_POINTS = 2000
 
 
 @contextmanager
+def _piped_to(path: Path) -> Iterator[str]:
+    """Rerun can wait for ever after a write of its own has failed, so it gets a pipe that never fails."""
+
+    def copy(descriptor: int) -> None:
+        with open(descriptor, "rb") as pipe:
+            try:
+                with path.open("wb") as file:
+                    shutil.copyfileobj(pipe, file)
+            finally:
+                deque(iter(pipe.read1, b""), maxlen=0)
+
+    reading, writing = os.pipe()
+    with ThreadPoolExecutor(1) as pool:
+        copied = pool.submit(copy, reading)
+        try:
+            yield f"/proc/self/fd/{writing}"
+        finally:
+            os.close(writing)
+        copied.result()
+
+
+@contextmanager
 def recording(path: Path, app_id: str, name: str, blueprint: rrb.Blueprint) -> Iterator[rr.RecordingStream]:
-    with replacing(path) as partial:
+    with replacing(path) as partial, _piped_to(partial) as pipe:
         stream = rr.RecordingStream(app_id, recording_id=name)
-        stream.save(partial, default_blueprint=blueprint)
+        stream.save(pipe, default_blueprint=blueprint)
         try:
             yield stream
             stream.flush()
