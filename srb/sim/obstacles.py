@@ -179,6 +179,13 @@ class Ground:
         return np.asarray(self._maps[tiles[:, None], cells[..., 0], cells[..., 1]], float)
 
 
+def draw_sway(seed: int) -> tuple[Floats, float]:
+    """The direction of a `moving` support, and the time into its cycle."""
+    rng = stream("moving", seed)
+    direction = rng.standard_normal(3)
+    return direction / np.linalg.norm(direction), rng.uniform(0, 1 / SWAY_HZ)
+
+
 def sway_acceleration(time_s: Floats) -> Floats:
     """Of a `moving` support. Taken from gravity, it gives the same motion, as seen from the support."""
     rate = math.tau * SWAY_HZ

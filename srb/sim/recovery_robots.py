@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,14 +10,13 @@ from srb.contract import Contract
 from srb.contract.inputs import Array
 from srb.settings.errors import UserError
 from srb.sim.legged_batch import LeggedBatch
-from srb.sim.legged_model import FOOT_GROUP, robot_spec
-from srb.sim.obstacles import SLOPE_FRICTION, SLOPE_SOFTNESS_S, SWAY_HZ, Ground, sway_acceleration
+from srb.sim.legged_model import FOOT_GROUP
+from srb.sim.obstacles import SLOPE_FRICTION, SLOPE_SOFTNESS_S, Ground, draw_sway, sway_acceleration
 from srb.sim.randomisation import Randomisation
 from srb.sim.randomisation_draws import stream
-from srb.sim.recovery_starts import Dropper
-from srb.sim.support import LOADED_SHARE, Support, add_support_sensors
+from srb.sim.recovery_starts import Dropper, fallen_spec
+from srb.sim.support import LOADED_SHARE, Support
 from srb.tasks import recovery
-from srb.tasks.legged_bodies import legged_body
 from srb.tasks.velocity import DOWN
 
 _USUAL_FRICTION = 0.8
@@ -40,13 +38,9 @@ class RecoveryRobots(LeggedBatch):
         threads: int = 0,
     ) -> None:
         name = str(contract.facts["robot"])
-        spec = robot_spec(name, shapes=shapes)
-        # A trunk on the ground has many contacts, which this cone solves much faster.
-        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1.0
+        spec = fallen_spec(name, shapes, ground)
         for foot in (geom for geom in spec.geoms if geom.group == FOOT_GROUP):
-            foot.condim, foot.friction[0] = 3, _USUAL_FRICTION
-        add_support_sensors(spec, legged_body(name).base)
-        ground.add_to(spec)
+            foot.friction[0] = _USUAL_FRICTION
         super().__init__(contract, size, randomisation, spec=spec, threads=threads)
         if self.standing_height_m < 1.2 * recovery.LEAST_HEIGHT_M:
             raise UserError(
@@ -79,9 +73,7 @@ class RecoveryRobots(LeggedBatch):
                 self.friction[row] = stream(terrain, seed).uniform(*SLOPE_FRICTION)
                 softness_s[row] = SLOPE_SOFTNESS_S
             elif terrain == "moving":
-                rng = stream(terrain, seed)
-                direction, self._sway_phase_s[row] = rng.standard_normal(3), rng.uniform(0, 1 / SWAY_HZ)
-                self._sway[row] = direction / np.linalg.norm(direction)
+                self._sway[row], self._sway_phase_s[row] = draw_sway(seed)
         self.physics.expand("geom_friction")[rows, :, 0] = self.friction[rows, None]
         self.physics.expand("geom_solref")[rows, :, 0] = softness_s[rows, None]
 

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from srb.settings.errors import UserError
+from srb.sim.legged_model import FOOT_GROUP, robot_spec
 from srb.sim.obstacles import HALF_M, Ground
 from srb.sim.randomisation_draws import Floats, stream
-from srb.sim.support import Support
+from srb.sim.support import Support, add_support_sensors
+from srb.tasks.legged_bodies import legged_body
 from srb.tasks.legged_robots import LeggedRobot
 from srb.tasks.recovery import is_up
 
@@ -23,6 +25,18 @@ SETTLE_S = 1.5
 _MOST_DRAWS = 300
 _DROP_M, _SPREAD_M, _ROOM_M = (0.0, 0.1), 0.4, 0.6
 _AROUND_M = np.mgrid[-0.3:0.31:0.1, -0.3:0.31:0.1].reshape(2, -1).T
+
+
+def fallen_spec(robot: str, shapes: str, ground: Ground) -> mujoco.MjSpec:
+    """The robot on the ground, with the sensors of its support."""
+    spec = robot_spec(robot, shapes=shapes)
+    # A trunk on the ground has many contacts, which this cone solves much faster.
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1.0
+    for foot in (geom for geom in spec.geoms if geom.group == FOOT_GROUP):
+        foot.condim = 3
+    add_support_sensors(spec, legged_body(robot).base)
+    ground.add_to(spec)
+    return spec
 
 
 def upright_of(qpos: Floats) -> Floats:

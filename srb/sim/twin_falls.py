@@ -4,20 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import count, cycle
 
-import mujoco
 import numpy as np
 
 from srb.contract.geometry import yaw_of
 from srb.hardware.legged.limits import down_of
 from srb.sim.factory_controller import FactoryController
-from srb.sim.legged_model import FOOT_GROUP, robot_spec
+from srb.sim.legged_model import FOOT_GROUP
 from srb.sim.legged_plant import LeggedPlant
-from srb.sim.obstacles import SWAY_HZ, Ground, Tile, sway_acceleration
+from srb.sim.obstacles import Ground, Tile, draw_sway, sway_acceleration
 from srb.sim.randomisation_draws import Floats, stream
-from srb.sim.recovery_starts import Dropper
-from srb.sim.support import add_support_sensors
+from srb.sim.recovery_starts import Dropper, fallen_spec
 from srb.sim.wire import TwinSettings
-from srb.tasks.legged_bodies import legged_body
 from srb.tasks.legged_robots import LeggedRobot
 from srb.tasks.recovery import MOST_TILT_RAD
 
@@ -45,7 +42,7 @@ class Mishaps:
 
     def stage(self, seed: int, now_s: float) -> None:
         """The robot is at the origin as it would be on a flat floor, and randomised."""
-        plant, rng = self._plant, stream("moving", seed)
+        plant = self._plant
         if self._settings.fallen:
             plant.lay(self._falls.draw(seed))
         elif self._settings.terrain != "flat":
@@ -54,8 +51,8 @@ class Mishaps:
             plant.carry_to((x, y, z + float(ground_m), *orientation))
         self._share_the_feets_surface()
         self._knock.stage(seed)
-        direction, self._sway_phase_s = rng.standard_normal(3), rng.uniform(0, 1 / SWAY_HZ) - now_s
-        self._sway = direction / np.linalg.norm(direction)
+        self._sway, phase_s = draw_sway(seed)
+        self._sway_phase_s = phase_s - now_s
 
     def tick(self, now_s: float, under_a_policy: bool) -> None:
         if self._settings.terrain == "moving":
@@ -79,13 +76,8 @@ class Falls:
     """The starts of the `recovery` task."""
 
     def __init__(self, robot: LeggedRobot, ground: Ground) -> None:
-        spec = robot_spec(robot.name, shapes="fitted")
+        spec = fallen_spec(robot.name, "fitted", ground)
         spec.option.timestep = _DROP_STEP_S  # The twin is silent meanwhile, so a drop has to be quick.
-        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1.0
-        for foot in (geom for geom in spec.geoms if geom.group == FOOT_GROUP):
-            foot.condim = 3
-        add_support_sensors(spec, legged_body(robot.name).base)
-        ground.add_to(spec)
         self._dropper = Dropper(spec.compile(), robot, ground, threads=1)
 
     def draw(self, seed: int) -> Floats:
