@@ -1,17 +1,11 @@
 """A user's own adapter: `path/to/file.py`, `path/to/file.py:Class`, or an installed entry point."""
 
-import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from srb.hardware.adapter import Adapter
 from srb.settings.errors import UserError, unknown
+from srb.settings.own_code import subclasses_in, their_code
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -39,7 +33,7 @@ def installed() -> dict[str, "EntryPoint"]:
 
 def from_entry_point(point: "EntryPoint") -> type[Adapter]:
     source = f"The entry point {point.name} ({point.value})"
-    with _their_code(source):
+    with their_code(source):
         adapter = _checked(point.load(), source)
     if point.name != adapter.NAME:
         raise UserError(f"{source} has the NAME '{adapter.NAME}'. Give both the same name.")
@@ -50,12 +44,7 @@ def from_file(name: str) -> type[Adapter]:
     path, _, member = name.partition(":")
     if not Path(path).expanduser().is_file():
         raise UserError(f"There is no adapter file {path}. Check the path.")
-    module = _run(Path(path).expanduser().resolve())
-    found = {
-        key: value
-        for key, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Adapter) and value.__module__ == module.__name__
-    }
+    found = subclasses_in(Path(path), Adapter)
     if not found:
         raise UserError(f"{path} defines no adapter. Subclass srb.hardware.adapter.Adapter in it.")
     if member and member not in found:
@@ -63,31 +52,6 @@ def from_file(name: str) -> type[Adapter]:
     if not member and len(found) > 1:
         raise UserError(f"{path} defines {' and '.join(found)}. Choose one, as in {path}:{min(found)}.")
     return _checked(found[member or min(found)], name)
-
-
-@cache
-def _run(path: Path) -> ModuleType:
-    spec = spec_from_file_location(f"srb_adapter_{len(sys.modules)}_{path.stem}", path)
-    assert spec
-    assert spec.loader
-    module = sys.modules[spec.name] = module_from_spec(spec)  # pydantic looks its annotations up there.
-    with _their_code(str(path)):
-        spec.loader.exec_module(module)
-    return module
-
-
-@contextmanager
-def _their_code(source: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source
-        ]
-        where = f"{source}, line {lines[-1]}," if lines else source
-        raise UserError(f"{where} failed to load: {type(error).__name__}: {error}. Put that right.") from None
 
 
 def _checked(adapter: Any, source: str) -> type[Adapter]:
