@@ -14,7 +14,7 @@ from srb.generate.module import python_literal
 from srb.runtime.modules import load_module, modules_in, read_module
 from srb.settings.errors import UserError
 from srb.settings.shipped import SHIPPED
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import SHIPPED_ENVS, make_sim_env
 from srb.workflows.gen import gen, gen_all
 from tests.support.run import srb
 
@@ -37,7 +37,7 @@ def test_gen_writes_the_shipped_module_and_a_bare_check_agrees():
 
 def test_every_task_ships_a_fresh_module_that_states_its_whole_contract():
     shutil.copytree(SHIPPED / "srb_real", "srb_real")
-    assert states(check=True) == dict.fromkeys(SIM_ENVS, "up to date")
+    assert states(check=True) == dict.fromkeys(SHIPPED_ENVS, "up to date")
     for task, path in modules_in(Path()).items():
         assert read_module(path).contract == make_sim_env(task, {}).contract
 
@@ -112,7 +112,7 @@ def test_all_writes_our_tasks_and_goes_on_past_a_failure():
     Path("declarations/Absent-v0.yaml").write_text("env: no_such_package:Absent-v0\n")
     done = srb(*ALL)
     assert (done.returncode, "no_such_package" in done.stderr) == (1, True)
-    assert states(check=True) == dict.fromkeys(SIM_ENVS, "up to date")
+    assert states(check=True) == dict.fromkeys(SHIPPED_ENVS, "up to date")
 
 
 def test_what_no_adapter_serves_is_named_and_the_module_is_still_written():

@@ -14,7 +14,7 @@ from srb.contract.geometry import rotation_matrix
 from srb.runtime.env import register
 from srb.runtime.modules import load_module
 from srb.settings.errors import Fault, UserError
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import SHIPPED_ENVS, make_sim_env
 from srb.tasks import gen3
 from srb.tasks.formation import SLOTS
 from srb.workflows.simulate import evaluate
@@ -22,7 +22,7 @@ from tests.support import ros
 from tests.support.run import PATIENT, until
 from tests.support.run import srb as run_srb
 
-LANDSCAPING = [task for task in SIM_ENVS if task.startswith("terrain")]
+LANDSCAPING = [task for task in SHIPPED_ENVS if task.startswith("terrain")]
 # The metric, the episode's length, and the share of the zero action's error that may be left.
 GOALS = {
     "reach": ("tracking_error", 2, 0.5),

@@ -14,7 +14,7 @@ from srb.generate.srb_source import Box, read_attributes
 from srb.hardware.registry import adapter_names
 from srb.runtime.modules import task_name
 from srb.settings.errors import UserError
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import SHIPPED_ENVS, make_sim_env
 
 _REQUIRED = ("ACTION_RATE", "ACTION_ORDERING", "DETAILED_OBSERVATION_SPACE", "SINGLE_OBSERVATION_SPACE")
 _OPTIONAL = ("ACTION_SCALE", "COMMAND_MAPPING", "SIM_ROBOT", "HARDWARE", "DEPLOYMENT_REQUIREMENTS")
@@ -46,9 +46,9 @@ def convert(path: Path, asked: str | None) -> tuple[str, Draft, list[str]]:
         ) from None
     original, notes = task_name(path.stem), []
     task = task_name(asked) if asked else original
-    if original in SIM_ENVS:
+    if original in SHIPPED_ENVS:
         _borrow(declaration, original)
-    if task in SIM_ENVS and not (
+    if task in SHIPPED_ENVS and not (
         asked or is_task(describe_draft(declaration, None, str(path)).contract, task)
     ):
         task = f"srb_{task}"

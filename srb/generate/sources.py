@@ -14,7 +14,7 @@ from srb.generate.inspection import inspect_env
 from srb.generate.overlay import overlay, size_of
 from srb.runtime.modules import FOLDER, declaration_path, task_name
 from srb.settings.errors import UserError
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import make_sim_env, sim_env_class, sim_tasks
 
 
 @dataclass(frozen=True)
@@ -26,32 +26,37 @@ class Source:
 
     @property
     def is_ours(self) -> bool:
-        return self.env_id == f"srb/{self.task}" and self.task in SIM_ENVS and not self.python
+        return self.env_id == f"srb/{self.task}" and bool(sim_env_class(self.task)) and not self.python
 
     @property
     def directions(self) -> Draft:
         """What its declaration lacks, for the env to be found again by the task's name alone."""
         declared = self.declaration or {}
-        needed = {"env": self.env_id} if self.env_id != _known_ids().get(self.task) else {}
+        needed = {"env": self.env_id} if self.env_id != _known_id(self.task) else {}
         needed |= {"sim_python": self.python} if self.python else {}
         is_simulated = declared.get("simulator", True)
         return {key: value for key, value in needed.items() if key not in declared and is_simulated}
 
 
 def known_tasks() -> set[str]:
-    return {*_known_ids(), *declared_tasks()}
+    return {*_registered(), *sim_tasks(), *declared_tasks()}
 
 
-def _known_ids() -> dict[str, str]:
-    registered = [name for name in gymnasium.registry if not name.startswith((f"{FOLDER}/", "srb/"))]
-    return {task_name(name): name for name in (*registered, *(f"srb/{task}" for task in SIM_ENVS))}
+def _registered() -> dict[str, str]:
+    return {
+        task_name(name): name for name in gymnasium.registry if not name.startswith((f"{FOLDER}/", "srb/"))
+    }
+
+
+def _known_id(task: str) -> str | None:
+    return f"srb/{task}" if sim_env_class(task) else _registered().get(task)
 
 
 def find_source(asked: str, python: str | None = None) -> Source:
     asked = asked.removeprefix("srb.envs:")
     task = task_name(asked)
     declaration = read_declaration(task) if task else None
-    declared, known = declaration or {}, _known_ids().get(task)
+    declared, known = declaration or {}, _known_id(task)
     by_name = asked.removeprefix(f"{FOLDER}/") == task
     env_id = declared.get("env") or ((known or task) if by_name else asked)
     if not by_name and asked not in (env_id, env_id.rpartition(":")[2]):
@@ -63,7 +68,7 @@ def find_source(asked: str, python: str | None = None) -> Source:
     if not (task and is_findable):
         nearest = "".join(f"Did you mean '{name}'? " for name in get_close_matches(task, known_tasks(), n=1))
         raise UserError(
-            f"No env '{asked}'. {nearest}Give one of {', '.join(sorted({*SIM_ENVS, *declared_tasks()}))}, "
+            f"No env '{asked}'. {nearest}Give one of {', '.join(sorted({*sim_tasks(), *declared_tasks()}))}, "
             "an id in Gymnasium's registry, or package.module:ID."
         )
     if env_id.startswith((f"{FOLDER}.", f"{FOLDER}:")):
@@ -95,7 +100,7 @@ def describe(source: Source, settings: Mapping[str, Any]) -> tuple[Description, 
             notes.append(f"The env's period is {said:g} s, but {path} makes it {declared['period_s']:g} s.")
         blamed = path if declared else source.env_id
         description = describe_draft(overlay(draft, declared, path), source.env_id, blamed)
-    if source.task in SIM_ENVS and not is_task(description.contract, source.task):
+    if sim_env_class(source.task) and not is_task(description.contract, source.task):
         raise UserError(
             f"{source.task} is the name of a task of srb-real with other leaves or terms, whose score would "
             f"not fit. Declare this env under another name, such as {declaration_path('my_' + source.task)}"

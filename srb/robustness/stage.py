@@ -11,7 +11,7 @@ from srb.runtime.modules import load_module, task_name
 from srb.settings.errors import UserError
 from srb.settings.model import Number, Settings, parse
 from srb.sim.randomisation import Randomisation, terms_of
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import make_sim_env, sim_env_class
 from srb.tasks import scorer_of, velocity
 from srb.tasks.legged import COMMAND, legged_facts
 
@@ -44,7 +44,7 @@ class Stage:
 
 def stage_of(env_id: str, settings: Mapping[str, Any]) -> Stage:
     task = task_name(env_id)
-    if task not in SIM_ENVS:
+    if not sim_env_class(task):
         contract = load_module(env_id).contract
         if not legged_facts(contract):
             raise UserError(f"{task} has no simulator here. Sweep a rover's task, or a legged robot's.")

@@ -21,6 +21,7 @@ from srb.sim.randomisation import Randomisation
 from srb.sim.twin import TICK_S, Twin
 from srb.sim.wire import TwinSettings
 from srb.tasks import scorer_of
+from srb.tasks.own import own_tasks
 from srb.tasks.scorer import Scorer
 from srb.transport.memory import MemoryBus
 
@@ -68,14 +69,16 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
         if isinstance(given := self.settings, BaseSettings):
             fitting = given.randomisation.for_robot(given.robot, "env.randomisation")
             self.settings = given.model_copy(update={"randomisation": fitting})
-        self.contract = self._make_contract(self.settings.agent_rate)
+        self.contract = self.make_contract(self.settings.agent_rate)
+        if self.task in own_tasks():  # So that a robot's computer that lacks the file says so.
+            self.contract = self.contract.model_copy(update={"scored_as": self.task})
         self.observation_space = spaces.observation_space(self.contract)
         self.action_space = spaces.action_space(self.contract)
         self.inputs, self._shaper = Inputs(self.contract), ActionShaper(self.contract)
         self.command: Sequence[float] = ()
         self._steps, self._action_size = 0, self.contract.action_size
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         raise NotImplementedError
 
     @property

@@ -66,7 +66,7 @@ class LeggedEnv(SimEnv):
         held = {name: joint.position for name, joint in facts.held_joints.items()}
         self._start_pose = [(held | facts.start_pose)[name] for name in self.world.robot.joints]
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return self._given
 
     def reset(

@@ -54,7 +54,7 @@ class LocomotionEnv(SimEnv):
     default_algo = "rsl_rl_ppo"
     settings: LocomotionSettings
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         self.settings.randomisation.for_robot(self.settings.robot, "env.randomisation")
         return locomotion.locomotion_contract(self.settings.robot, period_s, self.settings.action_history)
 

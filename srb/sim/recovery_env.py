@@ -47,7 +47,7 @@ class RecoveryEnv(SimEnv):
     default_algo = "rsl_rl_amp"
     settings: RecoverySettings
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         robot, terms = legged_robot(self.settings.robot), self.settings.randomisation
         if not robot.lying_pose:
             raise UserError(f"env.robot: recovery is for quadrupeds, and the {robot.name} is none.")

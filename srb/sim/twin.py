@@ -16,6 +16,7 @@ from srb.tasks import recovery
 from srb.tasks.legged import legged_facts
 from srb.tasks.legged_bodies import legged_body
 from srb.tasks.legged_robots import GO2, driven_robot, legged_robot
+from srb.tasks.own import own_part
 from srb.transport import unitree
 from srb.transport.bus import Bus
 from srb.transport.memory import MemoryBus
@@ -25,13 +26,16 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.01
 _WORLDS = {
-    "waypoint_navigation": "waypoint:WaypointWorld",
-    "formation_following": "formation:FormationWorld",
-    "reach": "reach:ReachWorld",
-    "excavation": "excavation:ExcavationWorld",
-    **{f"terrain_landscaping{kind}": "landscaping:LandscapingWorld" for kind in ("", "_crater", "_mound")},
+    "waypoint_navigation": ("waypoint:WaypointWorld", "leo_rover"),
+    "formation_following": ("formation:FormationWorld", "leo_rover"),
+    "reach": ("reach:ReachWorld", "kinova_gen3n7"),
+    "excavation": ("excavation:ExcavationWorld", "kinova_gen3n7"),
+    **{
+        f"terrain_landscaping{kind}": ("landscaping:LandscapingWorld", "raph_rover")
+        for kind in ("", "_crater", "_mound")
+    },
 }
-_ROBOTS = {"waypoint": "leo_rover", "formation": "leo_rover", "landscaping": "raph_rover"}
+"""With their robots, which are known here without loading MuJoCo."""
 _LEGGED = "legged/"  # No module's name has a slash.
 
 
@@ -55,7 +59,7 @@ def is_legged(task: str) -> bool:
 
 
 def has_twin(task: str) -> bool:
-    return is_legged(task) or task in _WORLDS
+    return is_legged(task) or task in _WORLDS or bool(own_part(task, World))
 
 
 def require_twin(task: str) -> None:
@@ -69,7 +73,13 @@ def require_twin(task: str) -> None:
 def _robot_of(task: str) -> str:
     if is_legged(task):
         return task.removeprefix(_LEGGED)
-    return _ROBOTS.get(_WORLDS[task].partition(":")[0], "kinova_gen3n7")
+    return _WORLDS[task][1] if task in _WORLDS else _world_of(task).ROBOT
+
+
+def _world_of(task: str) -> type[World]:
+    shipped = "legged:LeggedWorld" if is_legged(task) else task in _WORLDS and _WORLDS[task][0]
+    kind: type[World] = resolve_name(f"srb.sim.worlds.{shipped}") if shipped else own_part(task, World)
+    return kind
 
 
 def settled(task: str, settings: TwinSettings) -> TwinSettings:
@@ -132,12 +142,9 @@ class Twin:
         require_twin(task)
         self._marker = bus.writer(TWIN_TOPIC)  # First, so that whoever finds the robot has found this too.
         self._marker.write(encode_bool(True))
-        world, usual_s = (
-            ("legged:LeggedWorld", unitree.PERIOD_S) if is_legged(task) else (_WORLDS[task], TICK_S)
-        )
-        self.wire = Wire(bus, settings, profile, tick_s or usual_s)
+        self.wire = Wire(bus, settings, profile, tick_s or (unitree.PERIOD_S if is_legged(task) else TICK_S))
         self.keeps_own_time = settings.clock == "simulated"
-        self.world: World = resolve_name(f"srb.sim.worlds.{world}")(self.wire, task)
+        self.world = _world_of(task)(self.wire, task)
         self._clock = self.world.open_clock() if self.keeps_own_time else None
         self._silent_until_s = -1.0
         self.stage(settings.seed)

@@ -60,7 +60,7 @@ class WaypointEnv(SimEnv):
         self._pipeline = Pipeline(self.contract)
         self._episode_seeds: np.random.Generator | None = None
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return waypoint_contract(period_s, self.settings.action_history)
 
     @cached_property

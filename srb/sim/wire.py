@@ -232,6 +232,8 @@ class World:
     """Opens its topics when it is made."""
 
     HAS_FRAMES: ClassVar[bool] = True
+    ROBOT: ClassVar[str] = "robot"
+    """Of a user's world: which terms of `twin.randomisation` it takes, such as those of `leo_rover`."""
 
     def __init__(self, wire: Wire, task: str) -> None:
         self.wire = wire

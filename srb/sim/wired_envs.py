@@ -22,7 +22,7 @@ class FormationEnv(WiredEnv):
     undisturbed: ClassVar[dict[str, Any]] = {"randomisation": "none"}
     default_hardware = ("ros_cmd_vel", "ros_tf", "ros_formation_following_observation", "ros_mw")
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return formation_contract(period_s)
 
 
@@ -35,7 +35,7 @@ class ReachEnv(WiredEnv):
     task = "reach"
     default_hardware = ("ros2_control", "ros_joint_state", "ros_tf", "ros_mw")
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return reach_contract(period_s)
 
 
@@ -57,7 +57,7 @@ class ExcavationEnv(WiredEnv):
         "ros_mw",
     )
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return excavation_contract(period_s)
 
 
@@ -71,7 +71,7 @@ class _FixedLandscapingEnv(WiredEnv):
     default_hardware = ()
     twin_hardware = ("twin_raph", "twin_grading_map", "ros_mw")
 
-    def _make_contract(self, period_s: float) -> Contract:
+    def make_contract(self, period_s: float) -> Contract:
         return landscaping_contract(period_s, self.task)
 
 

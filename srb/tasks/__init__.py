@@ -3,7 +3,8 @@
 from pkgutil import resolve_name
 
 from srb.contract import Contract
-from srb.settings.errors import unknown
+from srb.settings.errors import UserError, suggestion
+from srb.tasks.own import FOLDER, own_part, own_tasks, refuse_to_replace
 from srb.tasks.scorer import Scorer
 
 _SCORERS = {
@@ -18,7 +19,13 @@ _SCORERS = {
 
 
 def scorer_of(task: str, contract: Contract) -> type[Scorer]:
-    if contract.scored_as and contract.scored_as not in _SCORERS:
-        raise unknown("task to be scored as", contract.scored_as, _SCORERS)
-    name = _SCORERS.get(contract.scored_as or task)
-    return resolve_name(f"{__name__}.{name}") if name else Scorer
+    if (name := contract.scored_as or task) in _SCORERS:
+        refuse_to_replace(task)
+        shipped: type[Scorer] = resolve_name(f"{__name__}.{_SCORERS[name]}")
+        return shipped
+    if contract.scored_as and name not in own_tasks():
+        raise UserError(
+            f"{task} is scored by {FOLDER}/{name}.py, which is not here. Bring that file, or correct "
+            f"`scored_as`. {suggestion(name, [*_SCORERS, *own_tasks()])}"
+        )
+    return own_part(name, Scorer) or Scorer

@@ -20,7 +20,7 @@ from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, modules
 from srb.settings.errors import UserError
 from srb.settings.files import write_text
 from srb.settings.overrides import parse_overrides
-from srb.sim.registry import SIM_ENVS
+from srb.sim.registry import sim_env_class, sim_tasks
 from srb.workflows.imported_module import artifact_path, imported_constants, regenerate
 
 State = Literal["wrote", "unchanged", "up to date", "out of date", "missing", "orphan", "failed"]
@@ -82,7 +82,8 @@ def gen_all(
     """Each of the project's modules, past any that fails; without `check`, also our own and declared envs."""
     present, known = modules_in(Path()), known_tasks()
     imported = {*imported_tasks(), *(task for task in present if IMPORTED_FROM in _stated(present[task]))}
-    for task in sorted({*present, *imported, *(() if check else (*SIM_ENVS, *declared_tasks()))}):
+    wanted = () if check else (*filter(sim_env_class, sim_tasks()), *declared_tasks())
+    for task in sorted({*present, *imported, *wanted}):
         if task not in known | imported:
             remedy = (
                 f"No known env has this name. Remove the file, or declare it in {declaration_path(task)}."

@@ -65,10 +65,10 @@ def simulate_ghost(
 
 
 def _starts(folder: Path, header: Record, most_steps: int | None) -> "tuple[SimEnv, list[Start]] | None":
-    from srb.sim.registry import SIM_ENVS
+    from srb.sim.registry import sim_env_class
     from srb.sim.rollout import Start
 
-    kind = SIM_ENVS.get(header["task"])
+    kind = sim_env_class(header["task"])
     if not (kind and "env_settings" in header and (kind.takes_tracks or "twin" in header)):
         return None
     settings, twin = header["env_settings"] | kind.undisturbed, header.get("twin", {})

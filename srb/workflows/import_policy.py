@@ -24,7 +24,7 @@ from srb.recording.folders import versions
 from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, read_constants, task_name
 from srb.settings.errors import Exit, UserError
 from srb.settings.files import dump_yaml, read_yaml, sha256_of, write_text
-from srb.sim.registry import SIM_ENVS
+from srb.sim.registry import SHIPPED_ENVS
 from srb.tasks import legged, velocity
 from srb.workflows.imported_module import artifact_path, imported_constants, in_project, latest_words
 
@@ -108,7 +108,7 @@ def _shortened(path: Path) -> Path:
 def _require_free(name: str) -> None:
     if task_name(name) != name or not re.match(r"[A-Za-z0-9]", name):
         raise UserError(f"--name '{name}' cannot name a file. Use letters, digits and _, such as walk.")
-    if name in (*SIM_ENVS, velocity.NAME, "ALL"):
+    if name in (*SHIPPED_ENVS, velocity.NAME, "ALL"):
         raise UserError(f"--name {name} is taken by srb-real itself. Give another.")
 
 

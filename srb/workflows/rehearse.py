@@ -10,7 +10,7 @@ from srb.hardware.profile import PROFILE_GROUPS, Profile
 from srb.runtime.robot import Robot
 from srb.settings.model import parse
 from srb.settings.overrides import merge, parse_overrides
-from srb.sim.registry import SIM_ENVS
+from srb.sim.registry import twin_hardware
 from srb.sim.twin import is_legged, settled, twin_defaults, twin_of
 from srb.sim.twin_process import child_twin
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
@@ -43,7 +43,7 @@ def rehearse(
     if is_legged(task):
         profile, hardware = _for_a_legged_twin(profile, faults, plan.module.contract), plan.spec.hardware
     else:
-        hardware = plan.spec.hardware or SIM_ENVS[task].twin_hardware
+        hardware = plan.spec.hardware or twin_hardware(task)
     setup = replace(plan.setup, profile=profile, hardware=hardware)
     plan = replace(plan, setup=setup, spec=plan.spec.model_copy(update={"hardware": hardware}))
     Robot(plan.setup).close()  # Bad adapters or limits are refused before anything starts.

@@ -12,6 +12,7 @@ from srb.recording.tally import tally_run
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError
 from srb.settings.overrides import flattened
+from srb.tasks.own import own_task_sha256
 from srb.validation.criteria import shortfalls
 from srb.validation.spec import DEFAULT_ROOT, Spec, changes
 from srb.workflows.options import RobotOptions
@@ -93,6 +94,7 @@ def require_same_experiment(plan: Plan, unfinished: Unfinished) -> None:
         "the policy": plan.model.sha256 != header["policy_sha256"],
         "the recovery policy": (setup.recovery and setup.recovery.sha256)
         != header.get("recovery", {}).get("policy_sha256"),
+        "the task's file": own_task_sha256(setup.contract.scored_as or setup.task) != header["task_sha256"],
         "the module": (setup.contract.model_dump(mode="json"), plan.episode_s)
         != (header["contract"], header["episode_s"]),
         **steering_differences(header, setup),

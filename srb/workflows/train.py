@@ -15,7 +15,7 @@ from srb.settings.errors import UserError, require
 from srb.settings.overrides import parse_overrides
 from srb.sim.env import SimEnv
 from srb.sim.randomisation_terms import overlaid
-from srb.sim.registry import SIM_ENVS, make_sim_env
+from srb.sim.registry import make_sim_env, sim_env_class
 from srb.tasks import scorer_of
 from srb.workflows.outcome import Outcome
 from srb.workflows.train_plan import Origin, TrainOptions, conclude, find_origin, opened, plan_training
@@ -30,7 +30,7 @@ def train(
     """The result names the run, its newest checkpoint and its artifact."""
     options, settings = options or TrainOptions(), parse_overrides(overrides, ("env", "agent"))
     task = task_name(env_id)
-    origin = find_origin(options, task, default_algo=SIM_ENVS.get(task, SimEnv).default_algo)
+    origin = find_origin(options, task, default_algo=(sim_env_class(task) or SimEnv).default_algo)
     kind = origin.kind
     if not dataset and origin.continued and origin.before and origin.before.dataset:
         dataset = Path(origin.before.dataset)

@@ -26,7 +26,7 @@ from srb.runtime.terminal import require_operator
 from srb.settings.errors import UserError
 from srb.settings.overrides import parse_overrides
 from srb.sim.env import SimEnv
-from srb.sim.registry import SIM_ENVS
+from srb.sim.registry import sim_env_class
 from srb.tasks import scorer_of
 from srb.workflows.drive import episode_length_s
 from srb.workflows.options import RobotOptions, operated
@@ -103,7 +103,7 @@ def _as_last_time(run: RunFolder, robot: RobotOptions) -> RobotOptions:
 
 
 def _simulator(module: Module, length_s: float) -> SimEnv | None:
-    if module.task not in SIM_ENVS or not find_spec("mujoco"):
+    if not (find_spec("mujoco") and (kind := sim_env_class(module.task))):
         return None
-    env = SIM_ENVS[module.task](**module.env_settings | {"episode_length_s": length_s})
+    env = kind(**module.env_settings | {"episode_length_s": length_s})
     return None if env.contract.differences(module.contract) else env

@@ -12,7 +12,7 @@ from srb.runtime.signals import interruptible
 from srb.settings.errors import UserError, require_positive
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides
-from srb.sim.registry import SIM_ENVS
+from srb.sim.registry import twin_hardware
 from srb.sim.twin import Twin, legged_twin, settled, twin_defaults, twin_of
 from srb.sim.twin_process import ticks
 from srb.sim.wire import TwinSettings
@@ -40,7 +40,7 @@ def serve_twin(
     faults = settled(task, parse(TwinSettings, implied | settings["twin"], "Overrides", "twin"))
     with interruptible(), isolated(domain) as network, closing(Bus("twin", transport)) as bus:
         twin = Twin(bus, faults, described, task)
-        if task in SIM_ENVS and (hardware := SIM_ENVS[task].twin_hardware):
+        if hardware := twin_hardware(task):
             log.info("This twin needs its own adapters: --hardware %s", " ".join(hardware))
         on_ready(network, twin.wire.topics)
         for _ in ticks(twin):

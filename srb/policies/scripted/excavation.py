@@ -6,6 +6,7 @@ import numpy as np
 
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.policies.scripted import Script
 from srb.tasks.excavation import HEIGHTS, PIT_DEPTH_M, SCOOP_LENGTH_M, VALID
 
 _DEPTH_M = PIT_DEPTH_M + 0.015  # The walls slump in.
@@ -13,7 +14,7 @@ _STROKE_M = ((0.12, 0.04), (0.12, -_DEPTH_M), (-0.17, -_DEPTH_M), (-0.17, 0.1))
 """The lip's x from the target, and its height over the soil."""
 
 
-class Dig:
+class Dig(Script):
     def __init__(self, contract: Contract) -> None:
         slices = contract.observation_slices
         self._tool, self._target = (

@@ -3,20 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.policies.scripted import Script
 from srb.tasks.formation import slots_seen
 
 _NEAR_M = 0.1
 
 
-class KeepSlots:
-    def __init__(self, contract: Contract) -> None:
-        pass
-
-    def reset(self) -> None:
-        pass
-
+class KeepSlots(Script):
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         action = []
         for x, y, sin_yaw, cos_yaw in slots_seen(observation):

@@ -12,6 +12,7 @@ import numpy as np
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays
 from srb.contract.pipeline import Pipeline
+from srb.policies.scripted import Script
 from srb.settings.errors import UserError
 from srb.tasks import legged
 from srb.tasks.legged_robots import GO2
@@ -157,7 +158,7 @@ class GetUpRoutine:
         return -self._down[2] > math.cos(_UPRIGHT_RAD)
 
 
-class GetUp:
+class GetUp(Script):
     def __init__(self, contract: Contract) -> None:
         facts, (self._term,) = legged.legged_facts(contract), contract.actions
         if not facts or facts.robot != GO2.name:

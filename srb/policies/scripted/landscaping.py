@@ -8,6 +8,7 @@ import numpy as np
 
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays
+from srb.policies.scripted import Script
 from srb.tasks.landscaping import BLADE_AHEAD_M, GLOBAL_CENTRES_M
 
 _CELLS_M = np.stack(np.meshgrid(GLOBAL_CENTRES_M, GLOBAL_CENTRES_M, indexing="ij"), axis=-1)
@@ -15,7 +16,7 @@ _PASSES = 2
 Moves = Generator[tuple[float, float], None, None]
 
 
-class PushPile:
+class PushPile(Script):
     def __init__(self, contract: Contract) -> None:
         self._pose_at = contract.observation_slices["proprio/mission_pose"]
         self.reset()

@@ -6,15 +6,13 @@ import numpy as np
 
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.policies.scripted import Script
 from srb.tasks import gen3
 
 
-class Reach:
+class Reach(Script):
     def __init__(self, contract: Contract) -> None:
         (self._term,) = contract.actions
-
-    def reset(self) -> None:
-        pass
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         angles, gap_m = observation[: len(gen3.JOINTS)], np.subtract(observation[-3:], observation[-6:-3])
