@@ -39,9 +39,11 @@ def describe_summary(summary: Result) -> str:
         lines.append(f"  {wording.reason(summary)}")
     for key, title in wording.CRITERIA.items():
         lines.append(f"  {title}: {summary[key]['status']}; {summary[key]['detail']}.")
+    lines += [f"  Stopped ({fault['reason']}): {fault['message']}" for fault in summary["faults"]]
     lines += [f"  {caveat}" for caveat in wording.caveats(summary)]
     if summary["episodes"]:
-        shown = {"name": "", "value": "This run", "interval": "95% interval", "simulated": "Simulation"}
+        shown = {"name": "", "value": "This run", "interval": "95% interval"}
+        shown |= {"bound": "Must be", "simulated": "Simulation"}
         lines += [
             "",
             *table([[row[key] for key in shown] for row in [shown, *wording.metric_rows(summary)]]),

@@ -40,6 +40,8 @@ def _by_criteria(verdict: Summary) -> str:
 def caveats(summary: Summary) -> list[str]:
     """What a reader must know before trusting the verdict."""
     found = [_not_hardware(summary)] if summary["kind"] == "rehearsal" else []
+    if given := summary["twin_overrides"]:
+        found.append(f"The twin had {' '.join(f'{key}={value}' for key, value in given.items())}.")
     earlier, changed = summary["earlier_verdict"], summary["spec_changed_afterwards"]
     if changed:
         edits = "; ".join(
@@ -69,7 +71,18 @@ def caveats(summary: Summary) -> list[str]:
         )
     if summary["timing"].get("simulated_time"):
         found.append("Time was simulated, so this run is no evidence of timing.")
-    return [*found, *_too_few(summary)]
+    return [*found, *_clues(summary), *_too_few(summary)]
+
+
+def _clues(summary: Summary) -> Iterator[str]:
+    """To why a run did badly."""
+    if holds := summary["timing"]["holds"]:
+        yield f"Late input held the robot still {count(holds, 'time')}."
+    check = summary["criterion_a"]["breakdown"].get(SUCCESS)
+    simulated = (summary["same_starts_in_simulation"] or {}).get(SUCCESS)
+    if check and not check["passed"] and simulated is not None:
+        suspect = "the robot and its inputs" if simulated >= check["min"] else "the policy and the spec"
+        yield f"From the same starts the simulator succeeds in {simulated:.0%}, so look first at {suspect}."
 
 
 def fall_in_words(fall: Summary) -> str:

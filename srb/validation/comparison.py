@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 from scipy import special
@@ -41,3 +42,6 @@ class Contest:
         if self.evidence < 1 / ERROR_RATE:
             return "undecided"
         return "better" if self.wins > self.losses else "worse"
+
+
+LEAST_EPISODES = next(wins for wins in count(1) if Contest(wins, 0, 0).verdict == "better")

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from srb.recording.tally import SUCCESS, Tally
+from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.spec import Spec, Thresholds
 from srb.validation.statistics import Estimate
 
@@ -15,6 +16,13 @@ CRASHES = ("hardware_event", "policy_nan", "disk_full", *BAD_SENSING)
 ABORTS = (*BAD_SENSING, "operator_abort", "external_abort")
 CRASH_RATE = "crash_rate"
 _ERROR_WORDS = {"error", "err", "loss", "rmse", "mae", "mse", "deviation", "residual"}
+_COSTS = {
+    *("action_smoothness", "max_tilt_deg", "final_excess_volume_m3", "map_age_s"),
+    *("recovery_s", "work_j", "peak_torque_n_m", "impact_n", "overspeed_s"),
+}
+"""The shipped tasks' metrics that are unwanted, though no word in their names says so."""
+_CEILINGS = {WALL_SECONDS: math.inf, "speed_m_s": math.inf, "final_fraction_within_tolerance": 1.0}
+"""Their other metrics, which also begin at zero."""
 _ROUNDING = 1e-12  # Equality passes.
 
 
@@ -34,12 +42,19 @@ def estimates(tally: Tally) -> dict[str, Estimate]:
     found = {
         name: Estimate(sum(values) / len(values), len(values))
         if name == SUCCESS
-        else Estimate.of_mean(values, floor=0.0 if _is_a_size(name) and min(values) >= 0 else -math.inf)
+        else Estimate.of_mean(values, *_possible_range(name, values))
         for name, values in tally.values().items()
     }
     if episodes := len(tally.episodes):
         found[CRASH_RATE] = Estimate(min(crash_count(tally) / episodes, 1.0), episodes)
     return found
+
+
+def _possible_range(name: str, values: Sequence[float]) -> tuple[float, float]:
+    """A name can mislead, so values outside its range overrule it."""
+    ceiling = _CEILINGS.get(name, math.inf)
+    is_bounded = (_is_a_size(name) or name in _CEILINGS) and 0 <= min(values) <= max(values) <= ceiling
+    return (0.0, ceiling) if is_bounded else (-math.inf, math.inf)
 
 
 def shortfalls(tally: Tally, n_episodes: int) -> list[str]:
@@ -87,7 +102,7 @@ def thresholds(spec: Spec, tally: Tally, baseline: Mapping[str, float] | None) -
 
 def _is_a_size(name: str) -> bool:
     """Of something that is unwanted, and cannot be negative."""
-    return name == "action_smoothness" or bool(_ERROR_WORDS & set(re.split("[_-]", name.lower())))
+    return name in _COSTS or bool(_ERROR_WORDS & set(re.split("[_-]", name.lower())))
 
 
 def lower_is_better(name: str, given: Thresholds) -> bool:

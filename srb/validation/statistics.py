@@ -20,10 +20,14 @@ class Estimate:
     deviation: float | None = None
     """Among the episodes. None for a rate."""
     floor: float = -math.inf
+    ceiling: float = math.inf
 
     @classmethod
-    def of_mean(cls, values: Sequence[float], floor: float = -math.inf) -> "Estimate":
-        return cls(sum(values) / len(values), len(values), float(np.std(values, ddof=len(values) > 1)), floor)
+    def of_mean(
+        cls, values: Sequence[float], floor: float = -math.inf, ceiling: float = math.inf
+    ) -> "Estimate":
+        deviation = float(np.std(values, ddof=len(values) > 1))
+        return cls(sum(values) / len(values), len(values), deviation, floor, ceiling)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -37,7 +41,7 @@ class Estimate:
         if n < 2:
             return None
         half = float(special.stdtrit(n - 1, 1 - _TAIL)) * self.deviation / math.sqrt(n)
-        return max(value - half, self.floor), value + half
+        return max(value - half, self.floor), min(value + half, self.ceiling)
 
     def tells(self, side: str, bound: float) -> bool:
         """Whether the whole interval is on one side of a "min" or "max" bound."""

@@ -74,6 +74,7 @@ def summarise(
         "falls": tally.falls,
         "resumptions": tally.resumptions,
         "findings": header.get("findings", []),
+        "twin_overrides": header.get("twin_overrides", {}),
         "speed_scale": header.get("speed_scale", 1.0),
         "timing": tally.timing(),
         "notes": spec.notes,

@@ -8,8 +8,9 @@ from typing import Any
 
 from srb.recording.tally import SUCCESS, Tally, tally_run
 from srb.settings.errors import UserError, suggestion
+from srb.settings.overrides import flattened
 from srb.tasks.scorer import WALL_SECONDS
-from srb.validation.comparison import ERROR_RATE, Contest
+from srb.validation.comparison import ERROR_RATE, LEAST_EPISODES, Contest
 from srb.validation.criteria import estimates, lower_is_better
 from srb.validation.spec import Thresholds
 from srb.validation.srb_session import as_ours
@@ -87,4 +88,18 @@ def _caveats(a: Tally, b: Tally) -> list[str]:
     ):
         if key in a.header and key in b.header and a.header[key] != b.header[key]:
             found.append(f"The runs differ in {what}: {a.header[key]} against {b.header[key]}.")
+    old, new = _conditions(a), _conditions(b)
+    found += [
+        f"{key} is {old.get(key, 'not set')} in A, and {new.get(key, 'not set')} in B."
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+    if min(len(a.episodes), len(b.episodes)) < LEAST_EPISODES:
+        found.append(f"A verdict takes at least {LEAST_EPISODES} episodes of each run.")
     return found
+
+
+def _conditions(run: Tally) -> dict[str, Any]:
+    header = run.header
+    policy = {"The policy's hash": digest[:12]} if (digest := header.get("policy_sha256")) else {}
+    return policy | flattened(header.get("profile", {})) | dict(header.get("twin_overrides", {}))
