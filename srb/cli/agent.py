@@ -16,13 +16,13 @@ app.command("train")(train.in_simulation)
 app.command("robustness")(robustness.sweep)
 
 
-@app.command("eval", help="Run a policy.")
+@app.command("eval", help="Run a policy, and write a baseline for validation.")
 @app.command("rand", help="Send random actions.")
 @app.command("zero", help="Send zero actions.")
 def evaluate(
     context: typer.Context,
     env: o.Env,
-    overrides: o.Overrides = None,
+    overrides: o.EnvOverrides = None,
     model: o.Model = None,
     algo: o.Algo = None,
     episodes: Annotated[int, Option(metavar="N", help="How many episodes to run.")] = 20,

@@ -20,9 +20,7 @@ def _describe(result: Result) -> str:
 
 def collect(
     context: Context,
-    env: Annotated[
-        str | None, Option("--env", "--task", "-e", metavar="ID", help="The env, unless resuming.")
-    ] = None,
+    env: Annotated[str | None, o.env_option("The env, unless resuming.")] = None,
     overrides: o.Overrides = None,
     collector: Annotated[
         str | None,

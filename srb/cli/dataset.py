@@ -94,10 +94,12 @@ def export(
     place: Place,
     form: Annotated[str, Option("--format", metavar="minari|lerobot|motions", help="The format to write.")],
     to: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
-    name: Annotated[str | None, Option(metavar="OWNER/NAME", help="By default, after the task.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="OWNER/NAME", help="Its name; by default, after the task.")
+    ] = None,
     json: o.Json = False,
 ) -> None:
-    """Write it for Minari or LeRobot, or its recoveries as motions."""
+    """Write it for Minari or LeRobot, or as recovery motions."""
     from srb.workflows.dataset import export
 
     report(lambda: export(place, form, to, name), _describe_export, json)

@@ -24,13 +24,8 @@ _GOOD = ("wrote", "unchanged", "up to date")
 
 
 def gen(
-    env: Annotated[
-        str | None,
-        Option(
-            "--env", "--task", "-e", metavar="ID|ALL", help="A task, a Gymnasium id or package.module:ID."
-        ),
-    ] = None,
-    overrides: o.Overrides = None,
+    env: Annotated[str | None, o.env_option("A task, a Gymnasium id or package.module:ID.", "ID|ALL")] = None,
+    overrides: o.EnvOverrides = None,
     hardware: o.Hardware = None,
     check: Annotated[bool, Option("--check", help="Write nothing; exit 1 on drift.")] = False,
     sim_python: Annotated[
@@ -44,7 +39,7 @@ def gen(
     ] = None,
     json: o.Json = False,
 ) -> None:
-    """Write ./srb_real/<id>.py from a simulated env."""
+    """Write ./srb_real/ID.py from a simulated env."""
     from srb.workflows.gen import gen, gen_all, gen_from
 
     words, adapters, done = overrides or (), hardware or (), []

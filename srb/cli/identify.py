@@ -39,17 +39,22 @@ def identify(
     excite: Annotated[
         bool, Option("--excite", help="First record a gentle test motion. The robot MOVES.")
     ] = False,
-    env: Annotated[str | None, Option("--env", "--task", "-e", metavar="ID", help="For --excite.")] = None,
+    env: Annotated[str | None, o.env_option("The robot's env, for --excite.")] = None,
     hardware: o.Hardware = None,
     profile: o.Profile = None,
-    duration: Annotated[float | None, Option(metavar="SECONDS", help="Of the test motion.")] = None,
+    duration: Annotated[
+        float | None, Option(metavar="SECONDS", help="The length of the test motion.")
+    ] = None,
     speed_scale: o.SpeedScale = 1.0,
     transport: o.Transport = "auto",
     logdir: o.Logdir = Path("logs"),
     yes: o.Yes = False,
     json: o.Json = False,
 ) -> None:
-    """Measure a robot's gain and delay, for its twin and for training."""
+    """Measure a robot's gain and delay.
+
+    It writes them down as settings for the twin, and as ranges for training.
+    """
     from srb.workflows.identify import excite_and_identify, identify
     from srb.workflows.options import RobotOptions
 

@@ -21,8 +21,13 @@ _HISTORY = {
 
 def import_policy(
     path: Annotated[Path, Argument(metavar="PATH", help="A policy's folder, or the file that describes it.")],
-    name: Annotated[str, Option("--name", metavar="NAME", help="Of the module, the artifact and the spec.")],
-    overrides: o.Overrides = None,
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="What to call the module, artifact and spec.")
+    ],
+    overrides: Annotated[
+        list[str] | None,
+        Argument(metavar="KEY=VALUE", help="Facts that the policy's files lack or get wrong."),
+    ] = None,
     robot: Annotated[
         str | None, Option("--robot", metavar="go2|g1", help="The robot that it is for.")
     ] = None,

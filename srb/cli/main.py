@@ -1,5 +1,6 @@
 """The `srb` script."""
 
+import io
 import logging
 import os
 import sys
@@ -20,7 +21,7 @@ log = logging.getLogger("srb")
 LIST_OPTIONS = ("--hardware", "--hw", "--teleop_device", "--teleop-device")
 BARE_MEANS = {"--resume": "latest", "--recover": "recovery"}
 
-app = options.group("Take a policy from simulation to a ROS 2 robot.")
+app = options.group("Take a policy from simulation to a ROS 2 robot.", add_completion=True)
 app.add_typer(real_agent.app, name="real_agent")
 app.add_typer(agent.app, name="agent")
 app.add_typer(model.app, name="model")
@@ -72,6 +73,8 @@ def fill_bare(words: Sequence[str]) -> list[str]:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no work for them.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error has it.
     handler = logging.StreamHandler()
     # On a terminal, a message first wipes the live status.
     handler.setFormatter(logging.Formatter(("\r\x1b[K" if sys.stderr.isatty() else "") + "%(message)s"))

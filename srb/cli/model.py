@@ -15,7 +15,7 @@ Named = Annotated[str | None, Argument(metavar="[MODEL]", help="A checkpoint, a 
 ModelOption = Annotated[
     str | None, Option("--model", "--checkpoint", metavar="PATH", help="The same as MODEL.")
 ]
-Env = Annotated[str | None, Option("--env", "--task", "-e", metavar="ID", help="The env that it must fit.")]
+Env = Annotated[str | None, o.env_option("The env that it must fit.")]
 
 
 def _one_of(named: str | None, model: str | None) -> str | None:
@@ -31,12 +31,12 @@ def export(
     env: Env = None,
     algo: o.Algo = None,
     out: Annotated[
-        Path | None, Option("--out", "--output", "-o", metavar="DIR", help="By default, models/TASK_ALGO.")
+        Path | None, Option("--out", "--output", "-o", metavar="DIR", help="Where it goes: models/TASK_ALGO.")
     ] = None,
     logdir: o.Logdir = Path("logs"),
     json: o.Json = False,
 ) -> None:
-    """Write a checkpoint as an artifact, which runs with no framework."""
+    """Write a checkpoint as an artifact, which needs no framework."""
     from srb.workflows.model import export_model
 
     name = _one_of(named, model)

@@ -1,10 +1,12 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+from srb.cli import completion
 
 
 def typed(context: typer.Context) -> list[str]:
@@ -13,27 +15,52 @@ def typed(context: typer.Context) -> list[str]:
     return [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
 
 
-def group(help_text: str) -> typer.Typer:
+def group(help_text: str, add_completion: bool = False) -> typer.Typer:
     # Plain help: Rich would double the time that --help takes.
     return typer.Typer(
         help=help_text,
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=add_completion,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
 
 
-Overrides = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Settings to override.")]
-Env = Annotated[
-    str, Option("--env", "--task", "-e", metavar="ID", help="The env, such as waypoint_navigation.")
+def env_option(help_text: str, metavar: str = "ID") -> Any:
+    return Option("--env", "--task", "-e", metavar=metavar, help=help_text, autocompletion=completion.envs)
+
+
+Overrides = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="KEY=VALUE",
+        help="Settings, such as hardware.ros_cmd_vel.topic=/cmd_vel or safety.limits.linear.max=0.2.",
+    ),
 ]
+EnvOverrides = Annotated[
+    list[str] | None,
+    Argument(metavar="KEY=VALUE", help="The env's settings, such as env.episode_length_s=20."),
+]
+Env = Annotated[str, env_option("The env, such as waypoint_navigation.")]
 Hardware = Annotated[
     list[str] | None,
-    Option("--hardware", "--hw", metavar="NAME...", help="Adapters, in place of the module's."),
+    Option(
+        "--hardware",
+        "--hw",
+        metavar="NAME...",
+        help="Adapters, in place of the module's.",
+        autocompletion=completion.adapters,
+    ),
 ]
-Profile = Annotated[str | None, Option(metavar="NAME|FILE", help="The robot's adapter settings and limits.")]
+Profile = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="The robot's adapter settings and limits.",
+        autocompletion=completion.profiles,
+    ),
+]
 Transport = Annotated[str, Option(metavar="auto|rclpy|cyclone", help="Force one transport for every topic.")]
 Sync = Annotated[bool, Option("--sync", help="Have each step wait for a new sample, for the least latency.")]
 SpeedScale = Annotated[float, Option(metavar="FRACTION", help="Scale all speeds down, for first runs.")]
@@ -46,7 +73,11 @@ Duration = Annotated[
 Logdir = Annotated[Path, Option("--logdir", "--logs", metavar="DIR", help="Where runs are stored.")]
 Model = Annotated[
     str | None,
-    Option(metavar="PATH|NAME", help="An artifact, a checkpoint, a run folder, an .onnx or a shipped model."),
+    Option(
+        metavar="PATH|NAME",
+        help="An artifact, a checkpoint, a run folder, an .onnx or a shipped model.",
+        autocompletion=completion.models,
+    ),
 ]
 Algo = Annotated[str | None, Option(metavar="NAME", help="The algorithm. With no --model, its latest run.")]
 Continue = Annotated[
@@ -98,5 +129,6 @@ TWIN_KEYS = (
     "twin.noise_rad, twin.dropout_rate_hz, twin.dropout_s, twin.command_timeout_s, "
     "twin.randomisation (a preset or a file) and twin.randomisation.TERM. For a legged robot: twin.hung, "
     "twin.clock (auto, wall or simulated), twin.sticks, twin.hot_motor_c, twin.battery_percent, "
-    "twin.frozen_tick, twin.buttons, twin.faults_after_s."
+    "twin.frozen_tick, twin.buttons, twin.faults_after_s, twin.fallen, twin.demonstrates, "
+    "twin.knock_over_s, twin.terrain. For terrain_landscaping: twin.missions."
 )

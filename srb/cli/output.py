@@ -60,6 +60,10 @@ def print_result(result: Result, describe: Callable[[Result], str], as_json: boo
     import orjson
 
     try:
-        print(orjson.dumps(result).decode() if as_json else describe(result), flush=True)
+        if as_json:  # UTF-8, whatever the locale.
+            sys.stdout.buffer.write(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+        else:
+            print(describe(result))
+        sys.stdout.flush()
     except OSError:  # The terminal has hung up, or the pipe's reader has gone. The exit code still counts.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

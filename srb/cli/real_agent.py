@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from srb.cli import collect, gen, identify, import_policy, teleop, train, validation
 from srb.cli import options as o
@@ -16,7 +16,9 @@ from srb.settings.errors import Exit
 app = o.group("Run on a robot, or on its twin.")
 app.command()(gen.gen)
 app.command("sim2real_gen", hidden=True)(gen.gen)
-app.command("import")(import_policy.import_policy)
+app.command("import", short_help="Take over a legged policy from another project.")(
+    import_policy.import_policy
+)
 
 
 @app.command("eval", help="Run a policy.")
@@ -80,16 +82,15 @@ app.add_typer(validation.app)
 
 @app.command(epilog=o.TWIN_KEYS)
 def twin(
-    overrides: o.Overrides = None,
-    env: Annotated[
-        str | None,
-        Option(
-            "--env", "--task", "-e", metavar="ID", help="An env or an imported module; by default, the rover."
-        ),
+    overrides: Annotated[
+        list[str] | None, Argument(metavar="KEY=VALUE", help="Settings, such as twin.delay_s=0.1.")
     ] = None,
+    env: Annotated[str | None, o.env_option("An env or an imported module; by default, the rover.")] = None,
     robot: Annotated[str | None, Option(metavar="NAME", help="A legged robot: go2 or g1.")] = None,
     profile: o.Profile = None,
-    domain: Annotated[int | None, Option(min=0, max=232, metavar="N", help="By default, a free one.")] = None,
+    domain: Annotated[
+        int | None, Option(min=0, max=232, metavar="N", help="The ROS domain; by default, a free one.")
+    ] = None,
     duration: Annotated[float | None, Option(metavar="SECONDS", help="End after this long.")] = None,
     transport: o.Transport = "auto",
 ) -> None:

@@ -28,7 +28,8 @@ def shapes(
         int | None, Option(metavar="N", help="Of the whole robot. By default, two a link and four more.")
     ] = None,
     meshes: Annotated[
-        Literal["visual", "collision"], Option(help="Which to fit, where a link has both.")
+        Literal["visual", "collision"],
+        Option(metavar="visual|collision", help="Which to fit, where a link has both."),
     ] = "visual",
     measure: Annotated[
         Path | None, Option(metavar="FILE", help="Measure these shapes, and fit none.")
@@ -43,7 +44,7 @@ def shapes(
     picture: Annotated[Path | None, Option(metavar="FILE", help="Draw the fit, as .png.")] = None,
     json: o.Json = False,
 ) -> None:
-    """Fit capsules, spheres and boxes to each link's mesh, and measure the fit."""
+    """Fit collision shapes to each link's mesh, and measure the fit."""
     from srb.workflows.shapes import robot_shapes
 
     report(

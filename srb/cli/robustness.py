@@ -12,7 +12,7 @@ from srb.cli.output import Result, report
 
 def sweep(
     env: o.Env,
-    overrides: o.Overrides = None,
+    overrides: o.EnvOverrides = None,
     model: o.Model = None,
     algo: o.Algo = None,
     term: Annotated[
@@ -47,10 +47,9 @@ def sweep(
     logdir: o.Logdir = Path("logs"),
     json: o.Json = False,
 ) -> None:
-    """Find where a policy breaks, one term of the randomisation at a time.
+    """Find where a policy breaks, one term at a time.
 
-    Settings: env.episode_length_s, env.randomisation (held at every level), a walker's env.velocity,
-    and the env's others.
+    The terms are the randomisation's. Those that env.randomisation sets are held at every level.
     """
     from srb.workflows.robustness import robustness
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from srb.cli import gen
 from srb.cli import options as o
@@ -31,8 +31,15 @@ def _command() -> str:
 
 def in_simulation(
     env: o.Env,
-    overrides: o.Overrides = None,
-    algo: Annotated[str | None, Option(metavar="NAME", help="By default the model's or the task's.")] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="KEY=VALUE", help="Settings of the env and the agent, such as agent.learning_rate=1e-4."
+        ),
+    ] = None,
+    algo: Annotated[
+        str | None, Option(metavar="NAME", help="The algorithm; by default the model's or the task's.")
+    ] = None,
     continue_training: o.Continue = False,
     model: o.Start = None,
     dataset: Annotated[
@@ -56,7 +63,9 @@ def on_robot(
     context: Context,
     env: o.Env,
     overrides: o.Overrides = None,
-    algo: Annotated[str | None, Option(metavar="NAME", help="Needed unless --model tells.")] = None,
+    algo: Annotated[
+        str | None, Option(metavar="NAME", help="The algorithm, unless --model tells it.")
+    ] = None,
     continue_training: o.Continue = False,
     model: o.Start = None,
     hardware: o.Hardware = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from srb.cli import completion
 from srb.cli import options as o
 from srb.cli.descriptions import describe_comparison, describe_replay, describe_summary
 from srb.cli.output import Result, errors_as, print_result, report
@@ -15,15 +16,29 @@ app = typer.Typer()
 
 VERDICT_COMMANDS = ("validate", "rehearse", "rebuild-summary", "replay-twin", "compare")
 
-Checkpoint = Annotated[str | None, Option(metavar="PATH|NAME", help="A model in place of the spec's.")]
+Checkpoint = Annotated[
+    str | None,
+    Option(metavar="PATH|NAME", help="A model in place of the spec's.", autocompletion=completion.models),
+]
+EXIT_CODES = (
+    "Exit codes: 0, the criteria are met; 1, a threshold is missed; 2, crashes; 3, drift from earlier runs; "
+    "4, bad input, a robot that is not ready, a dry run, or a validation that was not on hardware."
+)
 
 
-@app.command("rehearse", help="Validate against a twin that it starts itself.", epilog=o.TWIN_KEYS)
-@app.command("validate", help="Run a spec on the robot, and give a verdict.")
+@app.command(
+    "rehearse", help="Validate against a twin that it starts itself.", epilog=f"{o.TWIN_KEYS}\n\n{EXIT_CODES}"
+)
+@app.command("validate", help="Run a spec on the robot, and give a verdict.", epilog=EXIT_CODES)
 def validate(
     context: typer.Context,
     spec: Annotated[
-        str | None, Option(metavar="PATH|NAME", help="A spec file, or the name of one in specs/.")
+        str | None,
+        Option(
+            metavar="PATH|NAME",
+            help="A spec file, or the name of one in specs/ or of a shipped one.",
+            autocompletion=completion.specs,
+        ),
     ] = None,
     overrides: o.Overrides = None,
     checkpoint: Checkpoint = None,
@@ -74,9 +89,10 @@ def validate(
     report(work, describe_summary, json, Verdict.INVALID)
 
 
-@app.command()
+@app.command(epilog=EXIT_CODES)
 def rebuild_summary(
-    session_dir: Annotated[Path, Argument(help="The run's folder.")], json: o.Json = False
+    session_dir: Annotated[Path, Argument(metavar="RUN", help="The run's folder, or a session of SRB's.")],
+    json: o.Json = False,
 ) -> None:
     """Score a run again from its spec and its log."""
     from srb.workflows.verdict import rebuild_summary
@@ -86,9 +102,11 @@ def rebuild_summary(
 
 @app.command()
 def compare(
-    a: Annotated[Path, Argument(help="The folder of the run to compare with.")],
-    b: Annotated[Path, Argument(help="The folder of the run in question.")],
-    metric: Annotated[str, Option(metavar="NAME", help="The one that the verdict is on.")] = "success_rate",
+    a: Annotated[Path, Argument(metavar="A", help="The folder of the run to compare with.")],
+    b: Annotated[Path, Argument(metavar="B", help="The folder of the run in question.")],
+    metric: Annotated[
+        str, Option(metavar="NAME", help="The metric that the verdict is on.")
+    ] = "success_rate",
     json: o.Json = False,
 ) -> None:
     """Say whether run B is better than run A."""

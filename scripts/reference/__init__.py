@@ -1,0 +1,1 @@
+"""The generated pages. A module's `pages()` gives their texts, by their paths from the root."""
