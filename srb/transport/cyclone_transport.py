@@ -29,10 +29,11 @@ from cyclonedds.sub import DataReader
 from srb.settings.errors import UserError
 from srb.transport.cyclone_types import dds_topic
 from srb.transport.network import Network
-from srb.transport.seam import Endpoint, Topic
+from srb.transport.seam import ENDLESS_NS, Endpoint, Topic
 
 _ANY = SampleState.Any | ViewState.Any | InstanceState.Any
 _ENDPOINTS_AT_ONCE = 64  # The binding allocates room for as many as are asked for.
+_MOST_BYTES = 64 * 2**20  # A 4K colour image has 25 MB.
 # A process holds each domain once, however many transports it opens on it.
 _domains: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
 _joining = threading.Lock()
@@ -58,22 +59,21 @@ def configuration(network: Network, interface: str | None) -> str:
             f"<Peers>{addresses}</Peers>"
         )
     # Room for a burst of images, as far as the kernel allows.
-    buffer = "" if users else '<Internal><SocketReceiveBufferSize max="8MB"/></Internal>'
+    buffer = "" if users else '<SocketReceiveBufferSize max="8MB"/>'
     ours = (
         f"<CycloneDDS><Domain><General>{general}</General><Discovery>{discovery}</Discovery>"
         # Fast DDS, vendor 1.15, describes types in a way that never matches Cyclone's.
         "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
-        f"{buffer}</Domain></CycloneDDS>"
+        f"<Internal>{buffer}<MaxSampleSize>{_MOST_BYTES}B</MaxSampleSize></Internal></Domain></CycloneDDS>"
     )
     return f"{users},{ours}" if users else ours
 
 
 def _qos(topic: Topic) -> Any:
-    history = Policy.History.KeepLast(topic.depth)
     return Qos(
         Policy.Reliability.Reliable(0) if topic.reliable else Policy.Reliability.BestEffort,
         Policy.Durability.TransientLocal if topic.latched else Policy.Durability.Volatile,
-        history,
+        Policy.History.KeepLast(topic.depth),
         Policy.DataRepresentation(use_cdrv0_representation=True),
     )
 
@@ -86,11 +86,14 @@ def _take(reference: int, most: int) -> list[bytes]:
 
 
 def _endpoint(publishes: bool, found: Any) -> Endpoint:
+    liveliness = found.qos[Policy.Liveliness]
+    timed = min(found.qos[Policy.Deadline].deadline, liveliness.lease_duration) < ENDLESS_NS
     return Endpoint(
         publishes,
         found.type_name.replace("::dds_::", "/").replace("::", "/").removesuffix("_"),
         isinstance(found.qos[Policy.Reliability], Policy.Reliability.Reliable),
         found.qos[Policy.Durability] != Policy.Durability.Volatile,
+        timed or not isinstance(liveliness, Policy.Liveliness.Automatic),
     )
 
 
@@ -107,7 +110,7 @@ class _Reader:
         if self._wait_set is None:
             self._wait_set = WaitSet(self._participant)
             self._wait_set.attach(ReadCondition(self._reader, _ANY))
-        self._wait_set.wait(int(timeout_s * 1e9))
+        self._wait_set.wait(max(int(timeout_s * 1e9), 0))
 
     def matched(self) -> int:
         return int(self._reader.get_subscription_matched_status().current_count)
@@ -174,13 +177,20 @@ class CycloneTransport:
         deliver(reader)  # A latched message may be there before the listener.
 
     def endpoints(self, name: str) -> list[Endpoint]:
+        self._discover()
+        return [endpoint for topic, endpoint in self._endpoints.values() if topic == f"rt{name}"]
+
+    def topics(self) -> list[str]:
+        self._discover()
+        return sorted({topic[2:] for topic, _ in self._endpoints.values() if topic.startswith("rt/")})
+
+    def _discover(self) -> None:
         # Only the news is taken: parsing a large graph anew would cost the loop a period.
         for publishes, reader in self._graph.items():
             for found in chain.from_iterable(iter(partial(reader.take, _ENDPOINTS_AT_ONCE), [])):
                 self._endpoints.pop(found.key, None)
                 if found.sample_info.valid_data and found.sample_info.instance_state == InstanceState.Alive:
                     self._endpoints[found.key] = (found.topic_name, _endpoint(publishes, found))
-        return [endpoint for topic, endpoint in self._endpoints.values() if topic == f"rt{name}"]
 
     def close(self) -> None:
         self._participant.__del__()

@@ -10,9 +10,10 @@ from srb.transport.definitions import define, typestore
 from srb.transport.seam import Topic
 from srb.transport.tf_message import TF_MESSAGE
 
-_BASIC_TYPES: dict[str, Any] = {"string": str, "bool": bool, "char": types.uint8}
-# Unitree's own IDL has octets, and its Cyclone DDS 0.10 crashes on a peer whose type has 8-bit integers.
-_UNITREE_TYPES = _BASIC_TYPES | dict.fromkeys(("uint8", "int8"), types.byte)
+# The binding always announces a type. Cyclone DDS 0.10 knows only octets, and a program on it that has
+# types of its own, as all of Unitree's do, crashes on a peer's type with 8-bit integers.
+_OCTETS = dict.fromkeys(("uint8", "int8", "char"), types.byte)
+_BASIC_TYPES: dict[str, Any] = {"string": str, "bool": bool, **_OCTETS}
 
 
 def dds_topic(participant: Any, topic: Topic) -> Any:
@@ -44,15 +45,14 @@ def tf_struct() -> Any:
 
 @cache
 def standard_struct(ros_type: str) -> Any:
-    basic = _UNITREE_TYPES if ros_type.startswith("unitree_") else _BASIC_TYPES
     fields = typestore().fielddefs[ros_type][1]
-    return _struct(ros_type, **{field: _idl_type(basic, *kind) for field, kind in fields})
+    return _struct(ros_type, **{field: _idl_type(*kind) for field, kind in fields})
 
 
-def _idl_type(basic: dict[str, Any], node: Any, detail: Any) -> Any:
+def _idl_type(node: Any, detail: Any) -> Any:
     if node.name == "NAME":
         return standard_struct(detail)
     if node.name == "BASE":
-        return basic.get(detail[0]) or getattr(types, detail[0])
-    element, size = _idl_type(basic, *detail[0]), detail[1]
+        return _BASIC_TYPES.get(detail[0]) or getattr(types, detail[0])
+    element, size = _idl_type(*detail[0]), detail[1]
     return types.array[element, size] if node.name == "ARRAY" else types.sequence[element]

@@ -67,6 +67,9 @@ class _MemoryTransport:
     def endpoints(self, name: str) -> list[Endpoint]:
         return []
 
+    def topics(self) -> list[str]:
+        return []
+
     def close(self) -> None:
         pass
 

@@ -16,12 +16,14 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, LivelinessPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from srb.transport.network import Network
-from srb.transport.seam import NAMESPACE, Endpoint, Topic
+from srb.transport.seam import ENDLESS_NS, NAMESPACE, Endpoint, Topic
 from srb.transport.shared_memory import no_shared_memory
+
+_NO_NODE = ("_NODE_NAME_UNKNOWN_", "_CREATED_BY_BARE_DDS_APP_")
 
 
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -58,6 +60,19 @@ def _qos(topic: Topic) -> Any:
     )
 
 
+def _endpoint(publishes: bool, info: Any) -> Endpoint:
+    qos, is_named = info.qos_profile, info.node_name not in _NO_NODE
+    timed = any(0 < one.nanoseconds < ENDLESS_NS for one in (qos.deadline, qos.liveliness_lease_duration))
+    return Endpoint(
+        publishes,
+        info.topic_type,
+        qos.reliability == ReliabilityPolicy.RELIABLE,
+        qos.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+        timed or qos.liveliness == LivelinessPolicy.MANUAL_BY_TOPIC,
+        f"{info.node_namespace.rstrip('/')}/{info.node_name}" if is_named else "",
+    )
+
+
 class _Reader:
     def __init__(self, node: Any, topic: Topic) -> None:
         self._node, self._type, self._slots = node, _interface(topic.type), range(topic.depth)
@@ -80,7 +95,7 @@ class _Reader:
     def wait(self, timeout_s: float) -> None:
         self._wait_set.clear_entities()
         self._wait_set.add_subscription(self._subscription.handle)
-        self._wait_set.wait(int(timeout_s * 1e9))
+        self._wait_set.wait(max(int(timeout_s * 1e9), 0))  # Below zero, it would wait for ever.
 
     def close(self) -> None:
         self._wait_set.destroy_when_not_in_use()
@@ -169,20 +184,13 @@ class RclpyTransport:
         return future.result() if answered.wait(max(deadline - time.monotonic(), timeout_s / 2)) else None
 
     def endpoints(self, name: str) -> list[Endpoint]:
-        node = self._node
-        return [
-            Endpoint(
-                publishes,
-                info.topic_type,
-                info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
-                info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
-            )
-            for publishes, infos in (
-                (True, node.get_publishers_info_by_topic(name)),
-                (False, node.get_subscriptions_info_by_topic(name)),
-            )
-            for info in infos
+        publishers = [_endpoint(True, info) for info in self._node.get_publishers_info_by_topic(name)]
+        return publishers + [
+            _endpoint(False, info) for info in self._node.get_subscriptions_info_by_topic(name)
         ]
+
+    def topics(self) -> list[str]:
+        return [name for name, _ in self._node.get_topic_names_and_types()]
 
     def close(self) -> None:
         self._open = False

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 NAMESPACE = "/srb"
+ENDLESS_NS = 10**18
+"""Middlewares differ in how they write an infinite duration, and each way is more than this."""
 _NAME = re.compile(r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*")
 
 
@@ -37,6 +39,10 @@ class Endpoint:
     type: str
     reliable: bool
     latched: bool
+    has_deadline: bool = False
+    """Or a liveliness lease. We offer neither, so a subscriber that asks for one does not hear us."""
+    node: str = field(default="", compare=False)
+    """Empty where the transport cannot tell."""
 
 
 class Reader(Protocol):
@@ -74,5 +80,8 @@ class Transport(Protocol):
         """Call back from another thread. For rare messages, which then cost a step nothing."""
 
     def endpoints(self, name: str) -> list[Endpoint]: ...
+
+    def topics(self) -> list[str]:
+        """The names of all that have a publisher or a subscriber, ours too."""
 
     def close(self) -> None: ...
