@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -11,9 +12,10 @@ from srb.settings.errors import UserError, unknown
 from srb.settings.model import parse
 
 
-def adapter_names() -> list[str]:
+@cache
+def adapter_names() -> tuple[str, ...]:
     """Of those that we ship."""
-    return [module.name for module in pkgutil.iter_modules(adapters.__path__)]
+    return tuple(module.name for module in pkgutil.iter_modules(adapters.__path__))
 
 
 def adapter_class(name: str) -> type[Adapter]:

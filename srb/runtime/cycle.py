@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -13,7 +14,6 @@ from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.safety.gate import not_finite
 from srb.settings.errors import Fault
-from srb.tasks import scorer_of
 from srb.tasks.legged import starts_fallen
 from srb.tasks.scorer import WALL_SECONDS
 
@@ -76,8 +76,7 @@ class Cycle:
         except BaseException as error:
             self.fail(error)
             raise
-        setup = self.robot.setup
-        self.scorer = scorer_of(setup.task, setup.contract)(setup.contract, self.arrays)
+        self.scorer = self.robot.scorer_class(self.robot.setup.contract, self.arrays)
         self.episode += 1
         self.steps, self.time_s, self._open, self.has_fallen = 0, 0.0, True, False
         self._event("episode_start", obs=self.observation, **self._rig.scene())
@@ -136,15 +135,17 @@ class Cycle:
             "wanted": wanted,
             "sent": sent,
         }
-        if observed:
-            reward = self.scorer.step(self.time_s, self.observation, clipped, self.arrays)
-            signals = self._rig.signals
-            if signals.reward is not None:
-                reward, signals.reward = signals.reward, 0.0
-            record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
-            record |= self._seen
-        if self._log:
-            self._log.step(record, time.monotonic())
+        try:
+            if observed:
+                reward = self.scorer.step(self.time_s, self.observation, clipped, self.arrays)
+                signals = self._rig.signals
+                if signals.reward is not None:
+                    reward, signals.reward = signals.reward, 0.0
+                record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
+                record |= self._seen
+        finally:  # The command went out, whatever a user's scorer makes of it.
+            if self._log:
+                self._log.step(record, time.monotonic())
 
     @property
     def started_at(self) -> float:
@@ -226,7 +227,8 @@ class Cycle:
     def _record(self, fault: Fault) -> None:
         if self.activity != "stopped":
             self.activity = "stopped"
-            self.score()
+            with suppress(Exception):  # The first fault is the one to tell.
+                self.score()
             self._note_fall()
             self._event("fault", reason=fault.reason, message=str(fault), t=self.time_s)
             self._close_episode(fault.reason, scored=False)

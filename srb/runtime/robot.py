@@ -24,6 +24,7 @@ from srb.safety.lifeline import Lifeline
 from srb.safety.limits import make_gate
 from srb.safety.preflight import TWIN_TOPIC, Examination, Preflight, has_publisher
 from srb.settings.errors import Fault, UserError
+from srb.tasks import scorer_of
 from srb.transport.bus import Bus
 from srb.transport.seam import Topic
 
@@ -43,6 +44,7 @@ class Robot:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, safety = setup, setup.profile.safety
+        self.scorer_class = scorer_of(setup.task, setup.contract)
         adapters = make_adapters(setup.hardware, setup.profile.hardware, setup.profile.adapters)
         self.rig = Rig(setup.contract, [*adapters, *map(Watch, safety.watch)])
         self.rig.signals.speed_scale = setup.speed_scale
@@ -116,11 +118,6 @@ class Robot:
         if not preflight.errors:
             return
         lines = "".join(f"\n  {finding}" for finding in preflight.errors)
-        if any(finding.check in ("no_subscriber", "missing_input") for finding in preflight.errors):
-            lines += (
-                f"\nWe are on ROS_DOMAIN_ID={self.bus.network.domain}, which must be the robot's. "
-                "With no robot at hand, try `srb real_agent twin` or `srb real_agent rehearse`."
-            )
         sent = "its factory controller is off" if self._took_over else "nothing was sent to it"
         raise UserError(f"The robot is not ready, and {sent}.{lines}")
 

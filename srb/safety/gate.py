@@ -37,7 +37,7 @@ class Gate:
     """Starts disarmed. A fault latches for the gate's whole life; clearing one takes a new gate."""
 
     def __init__(self, channels: Sequence[Channel], bounds: Sequence[Bound] = ()) -> None:
-        self._channels = channels
+        self.channels = channels
         self._bounds = bounds
         self._last: Sequence[float] | None = None
         self.fault: Fault | None = None
@@ -79,7 +79,7 @@ class Gate:
         if self._last is None:
             return None
         sent, biting = [], []
-        for channel, value, last in zip(self._channels, wanted, self._last, strict=True):
+        for channel, value, last in zip(self.channels, wanted, self._last, strict=True):
             value *= channel.scale
             if not channel.low <= value <= channel.high:
                 value = min(max(value, channel.low), channel.high)

@@ -64,7 +64,8 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
     """A legged robot's angles, in the order of its motors."""
     _scorer: Scorer
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        """`render_mode` is for the trainers that always give one. Nothing is rendered."""
         self.settings: Any = parse(self.SETTINGS, settings, f"srb/{self.task}", "env")
         if isinstance(given := self.settings, BaseSettings):
             fitting = given.randomisation.for_robot(given.robot, "env.randomisation")

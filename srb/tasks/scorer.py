@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from math import dist, inf
+from math import dist, inf, isfinite
 from typing import ClassVar, Literal
 
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
+from srb.settings.errors import Fault
 
 _WINDOW_S = 1.0 - 1e-9  # Times are multiples of the period, give or take rounding.
 WALL_SECONDS = "wall_seconds"
@@ -40,7 +41,9 @@ class Scorer:
         self._previous = action
         self.steps += 1
         self._change_sum += change
-        return self.reward(time_s, state, arrays, change)
+        if not isfinite(reward := self.reward(time_s, state, arrays, change)):
+            raise Fault("hardware_event", f"The task's reward is {reward}. Put its scorer right.")
+        return reward
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
         """`change` is the mean squared change of the action."""
