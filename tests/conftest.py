@@ -16,7 +16,7 @@ from srb.sim.wire import TwinSettings
 from srb.transport.isolation import isolated
 from tests.support import ros
 from tests.support.rover import Rover
-from tests.support.run import PATIENT
+from tests.support.run import PATIENT, command_line
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -74,7 +74,7 @@ def start():
     def popen(*words, **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(
-            psutil.Popen(list(map(str, words)), text=True, start_new_session=True, **defaults | options)
+            psutil.Popen(command_line(words), text=True, start_new_session=True, **defaults | options)
         )
         return started[-1]
 

@@ -114,7 +114,7 @@ def test_an_export_holds_the_same_motions(demo):
     (exported,) = recorded_motions(Path("out"))
     np.testing.assert_equal(exported, recorded)
     Path("out/motions.npz").write_bytes(b"PK\x03\x04 cut short")
-    with pytest.raises(UserError, match="does not open as motions"):
+    with pytest.raises(UserError, match=r"motions\.npz does not open.*--format motions"):
         recorded_motions(Path("out"))
 
 

@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import h5py
 import numpy as np
@@ -12,6 +11,7 @@ import orjson
 from srb.contract.inputs import Array
 from srb.datasets.reader import Dataset, open_dataset
 from srb.hardware.legged.limits import down_of
+from srb.settings.array_file import read_arrays
 from srb.settings.errors import UserError
 from srb.settings.shipped import SHIPPED
 from srb.tasks import recovery
@@ -132,9 +132,10 @@ def export(dataset: Dataset, folder: Path, name: str) -> int:
 
 
 def _load(path: Path) -> list[Recovery]:
+    way_out = "Make it with `srb dataset export --format motions`."
+    file = read_arrays(path, way_out)
     try:
-        with np.load(path) as file:
-            about, parts = orjson.loads(file["about"].item()), [file[name] for name in Motion._fields]
+        about, parts = orjson.loads(file["about"].item()), [file[name] for name in Motion._fields]
         if about["format_version"] != FORMAT_VERSION:
             raise ValueError(f"its format is {about['format_version']}, not {FORMAT_VERSION}")
         found, end = [], 0
@@ -142,8 +143,6 @@ def _load(path: Path) -> list[Recovery]:
             start, end = end, end + episode["rows"]
             motion = Motion(*(part[start:end] for part in parts))
             found.append(Recovery(motion, about["period_s"], about["robot"], episode["not_hardware"]))
-    except (OSError, EOFError, BadZipFile, KeyError, TypeError, ValueError) as error:
-        raise UserError(
-            f"{path} does not open as motions: {error}. Make it with `srb dataset export --format motions`."
-        ) from None
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path} does not open as motions: {error}. {way_out}") from None
     return found

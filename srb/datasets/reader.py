@@ -9,6 +9,8 @@ import h5py
 
 from srb.datasets.description import DESCRIPTION_ATTRIBUTE, FORMAT_VERSION, VERSION_ATTRIBUTE, Description
 from srb.settings.errors import UserError
+from srb.settings.json_dialect import parse_json
+from srb.settings.model import parse
 
 
 def demo_name(number: int) -> str:
@@ -96,4 +98,7 @@ def open_dataset(place: Path) -> Iterator[Dataset]:
                 f"{path} is not a dataset of format {FORMAT_VERSION}. Open it with the program that wrote it."
             )
         data = file["data"]
-        yield Dataset(path, Description.model_validate_json(data.attrs[DESCRIPTION_ATTRIBUTE]), data)
+        described = parse_json(
+            str(data.attrs.get(DESCRIPTION_ATTRIBUTE)).encode(), f"The description in {path}"
+        )
+        yield Dataset(path, parse(Description, described, str(path)), data)

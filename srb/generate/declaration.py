@@ -10,6 +10,7 @@ from srb.contract import ActionTerm, Contract, Leaf
 from srb.runtime.modules import DECLARATIONS, declaration_path
 from srb.settings.files import read_yaml, write_text
 from srb.settings.model import Count, Positive, Settings, parse
+from srb.settings.yaml_dialect import Dumper
 
 Draft = dict[str, Any]
 """A declaration, a leaf or a term as plain data. What is not known has no key."""
@@ -64,7 +65,7 @@ def declaration_text(declaration: Draft) -> str:
     return yaml.dump(declaration, Dumper=_Dumper, sort_keys=False, allow_unicode=True) if declaration else ""
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(Dumper):
     """A line for each key, and a list of plain values on that line."""
 
     def represent_sequence(

@@ -103,7 +103,7 @@ class _File(Settings):
 
 
 def read_shapes(path: Path) -> Shapes:
-    file = parse(_File, read_yaml(path), str(path))
+    file = parse(_File, read_yaml(path, blanks=False), str(path))
     shapes: tuple[Shape, ...] = (
         *(Capsule(one.link, one.start, one.end, one.radius) for one in file.capsules),
         *(Box(one.link, one.centre, one.half_sizes, _unit(one.orientation)) for one in file.boxes),

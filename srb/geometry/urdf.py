@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from srb.contract.geometry import IDENTITY, Pose, compose, from_roll_pitch_yaw
 from srb.settings.errors import UserError
+from srb.settings.xml_file import read_xml
 
 Point = tuple[float, ...]
 
@@ -86,12 +86,7 @@ def origin_of(element: Element) -> Pose:
 
 
 def _root(path: Path) -> Element:
-    try:
-        root = ElementTree.parse(path).getroot()
-    except OSError as error:
-        raise UserError(f"Cannot read the URDF {path}: {error.strerror}.") from None
-    except ElementTree.ParseError as error:
-        raise ValueError(f"it is not XML ({error})") from None
+    root = read_xml(path)
     if any("xacro" in element.tag for element in root.iter()):
         raise UserError(f"{path} holds xacro macros. Expand them first: `xacro {path} > robot.urdf`.")
     if root.tag != "robot":
@@ -113,18 +108,20 @@ def _walk(path: Path, root: Element) -> Urdf:
     links: list[Link] = []
     mounts = {roots[0]: (roots[0], IDENTITY)}
 
-    def descend(name: str) -> None:
-        body, pose = mounts[name]
-        for child, joint in ((child, joint) for child, (parent, joint) in joints.items() if parent == name):
-            origin = compose(pose, origin_of(joint))
-            if joint.get("type") == "fixed":
-                mounts[child] = body, origin
-            else:
-                mounts[child] = child, IDENTITY
-                links.append(_link(child, body, joint, origin))
-            descend(child)
-
-    descend(roots[0])
+    below: dict[str, list[str]] = {}
+    for child, (parent, _) in joints.items():
+        below.setdefault(parent, []).append(child)
+    waiting = below.get(roots[0], [])[::-1]
+    while waiting:  # Depth first, in the file's order.
+        parent, joint = joints[child := waiting.pop()]
+        body, pose = mounts[parent]
+        origin = compose(pose, origin_of(joint))
+        if joint.get("type") == "fixed":
+            mounts[child] = body, origin
+        else:
+            mounts[child] = child, IDENTITY
+            links.append(_link(child, body, joint, origin))
+        waiting += below.get(child, [])[::-1]
     if looped := sorted(elements.keys() - mounts.keys()):
         raise ValueError(f"the links {looped} form a loop")
     return Urdf(path, roots[0], tuple(links), elements, mounts)

@@ -10,6 +10,7 @@ from srb.hardware.adapter import Adapter, RosName
 from srb.hardware.own_adapters import beside
 from srb.hardware.registry import adapter_class, adapter_settings, name_of
 from srb.hardware.watch import WatchSettings
+from srb.settings.errors import UserError
 from srb.settings.files import read_yaml
 from srb.settings.model import NonNegative, Number, Positive, Settings, not_blank, parse
 from srb.settings.overrides import merge
@@ -19,14 +20,16 @@ PROFILE_GROUPS = ("hardware", "safety", "teleop")
 
 
 class ChannelLimits(Settings):
-    """In the channel's own unit: m/s, rad/s, rad or N m."""
-
     max: NonNegative | None = None
+    """The highest command; by default the most that the policy can ask for."""
     min: Number | None = None
+    """The lowest command; by default the negative of `max`."""
     max_rate: Positive | None = None
     """Per second: an acceleration, a joint's speed or a torque rate."""
     end_stops: tuple[Number, Number] | None = None
+    """For a joint's position: [lowest, highest]."""
     margin: NonNegative = 0.05
+    """How far inside the end stops a command stays."""
     max_error: Positive | None = None
     """How far a position's command may be from its measurement."""
 
@@ -35,8 +38,11 @@ class ChannelLimits(Settings):
 
 class Geofence(Settings):
     frame: str = "world"
+    """The frame that the fence is fixed in."""
     x: tuple[Number, Number]
+    """[lowest, highest], in metres."""
     y: tuple[Number, Number]
+    """[lowest, highest], in metres."""
 
     @model_validator(mode="after")
     def _has_an_inside(self) -> "Geofence":
@@ -47,22 +53,32 @@ class Geofence(Settings):
 
 class Waiver(Settings):
     check: Literal["no_subscriber", "other_writer", "wrong_type", "qos", "slow_input", "gravity"]
+    """The check before arming that may fail."""
     topic: RosName
+    """The topic on which it may."""
 
 
 class SafetySettings(Settings):
     limits: dict[str, ChannelLimits] = Field(default_factory=dict)
-    """By channel name."""
+    """By channel name, in the channel's own unit: m/s, rad/s, rad or N m."""
     geofence: Geofence | None = None
+    """A rectangle that the robot is stopped for leaving."""
     watch: tuple[WatchSettings, ...] = ()
+    """Further topics that must stay fresh, or within bounds."""
     hold_age_s: Positive | None = None
+    """The age at which an input holds the robot, in place of its own; at least two of its periods."""
     guard_silence_s: Positive | None = None
+    """How long the loop may be silent before the guard stops the robot; by default three periods."""
     robot_timeout_s: Positive | None = None
     """How long the robot itself keeps a command in force."""
     estop_topic: RosName = "/srb/estop"
+    """Of the emergency stop."""
     heartbeat_topic: RosName | None = None
+    """Where to publish a heartbeat, for a relay on the robot."""
     connect_timeout_s: Positive = 5.0  # Fast DDS can miss a node until its next announcement, 3 s on.
+    """How long the checks wait for the robot."""
     waive: tuple[Waiver, ...] = ()
+    """Checks whose failure does not refuse a run."""
 
     _given = field_validator("geofence", "heartbeat_topic")(not_blank)
 
@@ -73,10 +89,13 @@ class SafetySettings(Settings):
 
 class Profile(Settings):
     format_version: Literal[1] = 1
+    """Of this format."""
     network_interface: str | None = None
+    """For Cyclone DDS, such as `eth0`. rclpy follows its middleware's own configuration."""
     adapters: tuple[str, ...] = ()
     """Added to those that the module, the spec or --hardware chooses."""
     hardware: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By adapter, its settings."""
     safety: SafetySettings = Field(default_factory=SafetySettings)
     teleop: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """By device. Only the verbs that use devices look inside."""
@@ -94,7 +113,7 @@ def load_profile(
     data = name if isinstance(name, dict) else {}
     if isinstance(name, str | Path):
         path = find_yaml("profile", name)
-        data = read_yaml(path)
+        data = read_yaml(path, blanks=False)
         if adapters := parse(Profile, data, str(path)).adapters:
             data["adapters"] = [beside(path.parent, adapter) for adapter in adapters]
         _checked(data, str(path), chosen)  # Alone first, so that an error names the file that it is in.
@@ -105,8 +124,16 @@ def load_profile(
 def _checked(data: Any, source: str, chosen: Sequence[str | Adapter]) -> Profile:
     profile = parse(Profile, data, source)
     for adapter in profile.adapters:
-        adapter_class(adapter)
+        _require_adapter(adapter, source, "adapters")
     by_name = {name_of(item): item for item in (*profile.adapters, *chosen) if isinstance(item, str)}
     for adapter in profile.hardware:
+        _require_adapter(by_name.get(adapter, adapter), source, "hardware")
         adapter_settings(by_name.get(adapter, adapter), profile.hardware, source)
     return profile
+
+
+def _require_adapter(name: str, source: str, key: str) -> None:
+    try:
+        adapter_class(name)
+    except UserError as error:
+        raise UserError(f"{source}: '{key}': {error}") from None

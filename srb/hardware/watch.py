@@ -17,13 +17,19 @@ from srb.transport.seam import Topic
 
 class WatchSettings(Settings):
     topic: RosName
+    """The topic to watch."""
     type: str
+    """A standard message type, such as `sensor_msgs/msg/Imu`."""
     max_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """The robot is stopped when its last message is older."""
     optional: bool = False
     """If the topic has no publisher at the start, warn and go on without it."""
     field: str | None = None
+    """A number or a list of numbers in the message; dots lead to a nested one."""
     min: Number | None = None
+    """The robot is stopped when the field is below this."""
     max: Number | None = None
+    """The robot is stopped when the field is above this."""
 
     _given = field_validator("field", "min", "max")(not_blank)
 

@@ -8,7 +8,15 @@ import numpy as np
 from srb.checkpoints.family import FLAT, Network
 from srb.contract import Contract
 from srb.contract.inputs import Array, Inputs
-from srb.policies.artifact import EXAMPLES, MANIFEST, WEIGHTS, read_manifest, store_examples, write_manifest
+from srb.policies.artifact import (
+    EXAMPLES,
+    MANIFEST,
+    WEIGHTS,
+    read_examples,
+    read_manifest,
+    store_examples,
+    write_manifest,
+)
 from srb.policies.examples import TOLERANCE, record_examples
 from srb.settings.errors import UserError
 from srb.settings.files import replacing_folder, sha256_of
@@ -52,8 +60,8 @@ def holds(folder: Path, network: Network, contract: Contract, digest: str) -> bo
     if digests != (manifest.policy_sha256, manifest.examples_sha256):
         return False
     # Weights that are in a file of their own can change while the network's file does not.
-    with np.load(folder / EXAMPLES, allow_pickle=False) as recorded:
-        return np.allclose(_examples(network, contract)["action"], recorded["action"], TOLERANCE, TOLERANCE)
+    recorded = read_examples(folder)["action"]
+    return np.allclose(_examples(network, contract)["action"], recorded, TOLERANCE, TOLERANCE)
 
 
 def misfits(folder: Path, contract: Contract) -> list[str]:

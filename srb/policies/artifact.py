@@ -9,6 +9,7 @@ from srb.contract import Contract
 from srb.contract.inputs import Arrays
 from srb.policies.examples import replay_examples
 from srb.policies.sources import Source, repeating
+from srb.settings.array_file import read_arrays
 from srb.settings.errors import UserError
 from srb.settings.files import read_json, sha256_of, write_json
 from srb.settings.model import Count, Settings, parse
@@ -56,6 +57,10 @@ def read_manifest(folder: Path) -> Manifest:
     return parse(Manifest, read_json(folder / MANIFEST), str(folder / MANIFEST))
 
 
+def read_examples(folder: Path) -> Arrays:
+    return read_arrays(folder / EXAMPLES, "Restore the artifact, or export it again.")
+
+
 def require_contract(policy: Path, trained: Contract, contract: Contract, way_out: str = "") -> None:
     if differences := trained.differences(contract):
         raise UserError(
@@ -76,8 +81,7 @@ def load_artifact(folder: Path, manifest: Manifest, contract: Contract) -> Sourc
     bare = f" A copy of {WEIGHTS} outside the artifact has only its sizes checked."
     require_contract(folder, manifest.contract, contract, bare)
     policy = OnnxPolicy(folder / WEIGHTS, contract)
-    with np.load(folder / EXAMPLES, allow_pickle=False) as examples:
-        difference, agrees = replay_examples(policy, dict(examples))
+    difference, agrees = replay_examples(policy, read_examples(folder))
     if not agrees:
         raise UserError(
             f"On this computer {folder / WEIGHTS} gives actions that are up to {difference:.2g} from those "

@@ -6,7 +6,9 @@ import mmap
 import os
 import shutil
 import threading
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from io import FileIO
 from pathlib import Path
 from queue import SimpleQueue
@@ -26,6 +28,7 @@ RESERVE_BYTES = 1 << 20
 SYNC_TIMEOUT_S = 5.0
 
 Record = dict[str, Any]
+_encoded = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)  # A user's scorer may give those.
 
 
 class RunLog:
@@ -96,7 +99,7 @@ class RunLog:
         if isinstance(batch, threading.Event):
             os.fdatasync(self._descriptor)
             return
-        data = b"\n".join([*map(orjson.dumps, batch), b""])
+        data = b"\n".join([*map(_encoded, batch), b""])
         while data:
             data = data[os.write(self._descriptor, data) :]
 
@@ -141,7 +144,7 @@ def _mend_last_line(file: FileIO) -> bool:
 
 def parse_record(line: bytes) -> Record | None:
     try:
-        record = orjson.loads(line)
+        record = orjson.loads(line.removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError:
         return None
     return record if isinstance(record, dict) else None
@@ -155,7 +158,7 @@ def read_records(path: Path) -> Iterator[Record]:
         for number, line in enumerate(lines, 1):
             if (record := parse_record(line)) is not None:
                 yield record
-            elif line.endswith(b"\n") and lines.read(1):
+            elif line.strip() and line.endswith(b"\n") and lines.read(1):
                 raise UserError(
                     f"{path}, line {number}: the record is damaged. Restore the file from a copy."
                 )

@@ -38,8 +38,9 @@ class Fault(Exception):
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    close = get_close_matches(name, known, n=1)
-    return f"Did you mean '{close[0]}'? " if close else ""
+    by_lower = {choice.lower(): choice for choice in known}
+    close = get_close_matches(name[:200].lower(), by_lower, n=1)
+    return f"Did you mean '{by_lower[close[0]]}'? " if close else ""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

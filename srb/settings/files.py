@@ -4,28 +4,23 @@ import fcntl
 import hashlib
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 
+from srb.settings.bounds import MOST_BYTES, TOO_LONG, PastBound
 from srb.settings.errors import UserError
 
 
-def parse_yaml(text: str | bytes, source: str) -> Any:
-    import yaml  # Late: loading an artifact does without it.
+def parse_yaml(text: str | bytes, source: str, *, blanks: bool = True) -> Any:
+    """Without `blanks`, a key that has nothing after it is refused, and not taken for null."""
+    from srb.settings.yaml_dialect import Reader  # Late: loading an artifact does without PyYAML.
 
-    from srb.settings.yaml_dialect import Loader
-
-    try:
-        return yaml.load(text, Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{source}{line}: not valid YAML: {error.problem}.") from None
-    except yaml.YAMLError:
-        raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
+    return Reader(text, source, blanks).read()
 
 
 def dump_yaml(data: Any) -> str:
@@ -36,34 +31,59 @@ def dump_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=Dumper, sort_keys=False)
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """Only a regular file: a pipe or a device might never end."""
     try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        if not stat.S_ISREG(path.stat().st_mode):
+            kind = "a folder" if path.is_dir() else "a pipe or a device"
+            raise UserError(f"Cannot read {path}: it is {kind}. Give a file.")
+        file = path.open("rb")
+    except (OSError, ValueError) as error:
+        why = getattr(error, "strerror", error)
+        raise UserError(f"Cannot read {path}: {why}. Check the path.") from None
+    with file:
+        yield file
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
+
+
+def read_document(path: Path) -> bytes:
+    """A file of text, which is not yet decoded."""
+    with opened(path) as file:
+        if os.fstat(file.fileno()).st_size > MOST_BYTES:
+            raise UserError(f"{path}: {PastBound(TOO_LONG)}.")
+        return file.read()
 
 
 def sha256_of(path: Path) -> str:
     """Of a folder: over the names and hashes of its files."""
-    if not path.is_dir():
-        return hashlib.sha256(read_bytes(path)).hexdigest()
-    lines = (
-        f"{file.relative_to(path)} {sha256_of(file)}\n" for file in sorted(path.rglob("*")) if file.is_file()
-    )
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
+    if path.is_dir():
+        files = filter(Path.is_file, sorted(path.rglob("*")))
+        lines = (f"{file.relative_to(path)} {sha256_of(file)}\n" for file in files)
+        return hashlib.sha256("".join(lines).encode()).hexdigest()
+    digest = hashlib.sha256()
+    with opened(path) as file:
+        while block := file.read(1 << 18):
+            digest.update(block)
+    return digest.hexdigest()
 
 
-def read_yaml(path: Path) -> Any:
-    return parse_yaml(read_bytes(path), str(path))
+def read_yaml(path: Path, *, blanks: bool = True) -> Any:
+    return parse_yaml(read_document(path), str(path), blanks=blanks)
 
 
 def read_json(path: Path) -> Any:
-    import json  # Unlike orjson, it accepts a byte-order mark.
+    from srb.settings.json_dialect import parse_json
 
-    try:
-        return json.loads(read_bytes(path))
-    except ValueError as error:
-        raise UserError(f"{path} is not valid JSON: {error}.") from None
+    return parse_json(read_document(path), str(path))
+
+
+def read_yaml_or_json(path: Path) -> Any:
+    return read_json(path) if path.suffix.lower() == ".json" else read_yaml(path)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Bare `key=value` words of the command line."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
-from srb.settings.errors import UserError, suggestion
+from srb.settings.bounds import MOST_LEVELS
+from srb.settings.errors import UserError, nearest
 from srb.settings.files import parse_yaml
 
 _HAS_PRESETS = "randomisation"
@@ -11,7 +13,10 @@ _HAS_PRESETS = "randomisation"
 
 
 def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Nested settings for each of `groups`, the first parts of the keys that a command accepts."""
+    """Nested settings for each of `groups`, the first parts of the keys that a command accepts.
+
+    A later word wins, so that a program can lay its own over a user's or over stored ones.
+    """
     tree: dict[str, Any] = {group: {} for group in groups}
     for word in words:
         key, equals, text = word.partition("=")
@@ -19,9 +24,16 @@ def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, di
         if not equals:
             raise UserError(f"Unexpected word '{word}'. A setting is written key=value; see --help.")
         if group not in groups or not path:
-            prefixes = [f"{name}." for name in groups]
-            raise UserError(f"This command has no key '{key}'. {suggestion(f'{group}.', prefixes)}")
-        value = parse_yaml(text, f"The value of {key}")
+            near = nearest(key, [".".join([name, *path]) for name in get_close_matches(group, groups)])
+            raise UserError(
+                f"This command has no key '{key}'. {near if path else ''}"
+                f"Its keys are like {', '.join(f'{name}.KEY' for name in groups)}."
+            )
+        if not all(path) or len(path) > MOST_LEVELS:
+            raise UserError(f"'{key:.80}' is not a key. Join its parts with single dots.")
+        if not text.strip():
+            raise UserError(f"{key}= has no value. Give one; for none at all, write {key}=null.")
+        value = parse_yaml(text, f"The value of {key}", blanks=False)
         if path[-1] == _HAS_PRESETS and isinstance(value, str):
             value = {"preset": value}
         if _HAS_PRESETS in path[:-1]:
@@ -30,6 +42,15 @@ def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, di
             value = {part: value}
         tree = merge(tree, {group: value})
     return tree
+
+
+def refuse_repeats(words: Iterable[str]) -> None:
+    """For the words of one command line, where a key with two values is a slip."""
+    first: dict[str, str] = {}
+    for word in words:
+        key, equals, _ = word.partition("=")
+        if equals and first.setdefault(key, word) != word:
+            raise UserError(f"'{key}' is given twice: {first[key]} and {word}. Keep one.")
 
 
 def _refuse_whole_and_part(key: str, earlier: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """The templates, specs, profiles, models and modules that come with the package."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ def named_yaml(kind: str) -> dict[str, Path]:
 
 def find_yaml(kind: str, name: str | Path) -> Path:
     """The file `name`, else the one so named in the project's `<kind>s/` folder, else the shipped one."""
-    path = Path(name).expanduser()
-    if path.is_file():
+    path = Path(os.path.expanduser(name))  # Unlike pathlib, these two never raise.
+    if os.path.isfile(path):
         return path
     named = named_yaml(kind)
     if str(name) not in named:

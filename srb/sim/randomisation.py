@@ -180,7 +180,7 @@ def starting_from(preset: str) -> BeforeValidator:
 def _read(source: str) -> Randomisation:
     if not (path := Path(source).expanduser()).is_file():
         raise ValueError(f"'{source}' is neither a file nor a preset. {suggestion(source, PRESETS)}"[:-1])
-    terms = read_yaml(path)
+    terms = read_yaml(path, blanks=False)
     if not isinstance(terms, dict) or terms.get("format_version") != 1:
         raise UserError(
             f"{source} is no randomisation that this version reads. It needs `format_version: 1`."

@@ -79,7 +79,7 @@ def load_quadruped(name: str) -> Quadruped:
 
 @cache
 def _load(path: Path) -> Quadruped:
-    profile = parse(QuadrupedProfile, read_yaml(path), str(path))
+    profile = parse(QuadrupedProfile, read_yaml(path, blanks=False), str(path))
     packages = tuple(path.parent / Path(folder).expanduser() for folder in profile.package_paths)
     legs: dict[str, Leg] = {name: getattr(profile.legs, name) for name in LEGS}
     try:

@@ -17,12 +17,18 @@ Index = Annotated[int, Field(strict=True, ge=0)]
 
 class JoystickSettings(Settings):
     topic: RosName = "/joy"
+    """Of the `Joy` messages."""
     hold_button: Index = 4
+    """Hold this button to move."""
     toggle_button: Index = 0
+    """With that held, this button toggles."""
     # Only the left stick has the same numbers on every pad. Elsewhere may be a trigger, which rests at 1.
     axes: dict[Direction, Index] = Field(default={"x": 1, "rz": 0}, min_length=1)
+    """By direction, the number of its axis."""
     reversed: tuple[Direction, ...] = ()
+    """The directions whose axes are negated."""
     timeout_s: Positive = 0.25
+    """Silence for this long stops the robot."""
 
     @model_validator(mode="after")
     def _has_two_buttons(self) -> "JoystickSettings":

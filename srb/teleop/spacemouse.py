@@ -17,6 +17,7 @@ LEFT, RIGHT = 0, 1
 
 class SpaceMouseSettings(Settings):
     timeout_s: Positive = 0.5
+    """Silence for this long stops the robot."""
 
 
 class SpaceMouse(Device):

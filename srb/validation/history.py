@@ -1,12 +1,15 @@
 """The lists of the runs under one storage root. Hold `locked(root)` to add to them."""
 
 import logging
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from srb.settings.files import read_bytes
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +47,8 @@ class RunList:
     @classmethod
     def read(cls, path: Path) -> "RunList":
         rows, damaged = [], 0
-        for line in filter(bytes.strip, path.read_bytes().splitlines() if path.exists() else ()):
+        lines = read_bytes(path).removeprefix(BOM_UTF8).splitlines() if path.exists() else ()
+        for line in filter(bytes.strip, lines):
             try:
                 rows.append(Row.model_validate_json(line))
             except ValidationError:

@@ -14,7 +14,7 @@ from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import read_baseline
 from srb.validation.criteria import ABORTS, CRASHES
 from srb.validation.history import HISTORY_NAME, RunList
-from srb.validation.spec import SPEC_NAME, load_spec, save_spec
+from srb.validation.spec import SPEC_NAME, save_spec, saved_spec
 
 CONVERTED = "rebuilt"
 _POINTER, _MANIFEST, _STAGING = "current.json", ".srb-publication.json", ".staging"
@@ -44,7 +44,7 @@ def as_ours(folder: Path, target: Path | None = None) -> Path:
             file.writelines(orjson.dumps(record) + b"\n" for record in _records(source, header))
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{folder} is not a session as SRB 0.1.0 writes one ({error!r}).") from None
-    save_spec(load_spec(source / SPEC_NAME), target)
+    save_spec(saved_spec(source), target)
     return target
 
 
@@ -63,7 +63,7 @@ def _require_hash(path: Path, published: str) -> None:
 
 
 def _header(source: Path, session: Path) -> Record:
-    spec, spec_changes = load_spec(source / SPEC_NAME), {}
+    spec, spec_changes = saved_spec(source), {}
     for name, member in (
         read_json(source / _MANIFEST)["members"].items() if (source / _MANIFEST).exists() else ()
     ):

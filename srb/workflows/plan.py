@@ -156,6 +156,12 @@ def _who_judges(spec: Spec, module: Module, path: Path, has_stage: bool) -> dict
 
 def _check_tracked(spec: Spec, module: Module, path: Path) -> None:
     measured = (SUCCESS, WALL_SECONDS, *scorer_of(module.task, module.contract).METRICS)
+    # A misspelt one would leave its metric bounded from the wrong side.
+    for name in sorted(set(spec.thresholds.lower_is_better_metrics) - {*measured, *spec.metrics_to_track}):
+        raise UserError(
+            f"{path}: 'thresholds.lower_is_better_metrics': the task has no metric '{name}'. "
+            f"{suggestion(name, measured)}"
+        )
     for name in sorted(set(spec.metrics_to_track) - set(measured)):
         problem = f"{path}: 'metrics_to_track': the task has no metric '{name}'. {suggestion(name, measured)}"
         if any(spec.sim_baseline.model_dump().values()):

@@ -116,7 +116,7 @@ def carry_out(
         cycle.robot.health_checks.append(partial(_check_abort, str(folder() / ABORT_NAME)))
         if outlets.rerun_web and find_spec("rerun"):
             view.enter_context(
-                live_view(folder(), spec.rerun.bind_address, spec.rerun.web_port, spec.rerun.grpc_port)
+                live_view(folder(), spec.rerun.listen_address, spec.rerun.web_port, spec.rerun.grpc_port)
             )
         cycle.episode = plan.episodes_done - 1
         if resumes:

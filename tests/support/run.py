@@ -1,6 +1,7 @@
 """Running `srb` as a user does, and waiting on conditions."""
 
 import json
+import re
 import subprocess
 import sys
 import sysconfig
@@ -30,9 +31,16 @@ def until(condition, timeout_s=60.0):
     return result
 
 
+def command_line(words):
+    """Of the overrides of one key, only the last, since the command line refuses two."""
+    words = list(map(str, words))
+    keys = [found and found[0] for found in map(re.compile(r"[a-z]+\.[\w./]+=").match, words)]
+    return [word for at, word in enumerate(words) if not (keys[at] and keys[at] in keys[at + 1 :])]
+
+
 def srb(*words, **options):
     done = subprocess.run(
-        [SRB, *map(str, words)], stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
+        [SRB, *command_line(words)], stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
     )
     print(done.stderr, file=sys.stderr)
     assert "Traceback" not in done.stderr

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 from srb.importing.draft import Data
 from srb.importing.files import Files, Foreign, Real, Whole
 from srb.settings.errors import UserError
-from srb.settings.files import read_bytes, sha256_of
+from srb.settings.files import sha256_of
+from srb.settings.xml_file import read_xml
 
 TITLE = "a legged_gym deployment config"
 _PROPRIOCEPTION = ("base_ang_vel", "projected_gravity", "velocity_commands", "joint_pos_rel", "joint_vel")
@@ -133,10 +134,7 @@ def _children(
 def _root(path: Path, files: Files) -> ElementTree.Element:
     if path in files.hashes:
         raise UserError(f"{path} is included twice, which MuJoCo refuses too.")
-    try:
-        root = ElementTree.fromstring(read_bytes(path))
-    except ElementTree.ParseError as error:
-        raise UserError(f"{path} is not valid XML: {error}.") from None
+    root = read_xml(path)
     files.hashes[path] = sha256_of(path)
     return root
 

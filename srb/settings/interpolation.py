@@ -1,0 +1,162 @@
+"""`${key}` and `${oc.env:NAME}`, as OmegaConf writes them.
+
+OmegaConf itself has no bound on what they expand to, and runs any resolver that the process has registered.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from srb.settings.bounds import MOST_LEVELS, TOO_DEEP, Budget, PastBound
+from srb.settings.errors import UserError, suggestion
+from srb.settings.files import parse_yaml
+
+_RESOLVERS = ("oc.env", "oc.decode", "oc.select")
+_SECRET = re.compile(
+    r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(API|ACCESS|PRIVATE)?(KEY|PASS|PAT|AUTH)(_|$)", re.I
+)
+_SIGNS = re.compile(r"""(\\+(?:\$\{)?|\$\{|[}:,'"])""")
+_Key = tuple[Any, ...]
+
+
+class _Absent(ValueError):
+    pass
+
+
+def interpolated(data: dict[str, Any], source: str, as_typed: Collection[str] = ()) -> dict[str, Any]:
+    """The values of the keys `as_typed` stay as they are, and others can refer to them."""
+    document = _Document(data, as_typed)
+    try:
+        resolved: dict[str, Any] = document.resolved((), data)
+    except (PastBound, ValueError, UserError) as error:
+        key = ".".join(map(str, document.open_keys[-1]))
+        raise UserError(f"{source}: '{key:.80}': {str(error).rstrip('.')}.") from None
+    return resolved
+
+
+class _Document:
+    def __init__(self, data: dict[str, Any], as_typed: Collection[str]) -> None:
+        self._data = data
+        self._done: dict[_Key, Any] = {(key,): data[key] for key in as_typed if key in data}
+        self._budget = Budget()
+        self._level = 0
+        self.open_keys: list[_Key] = []
+        """Those whose values are being worked out."""
+
+    def resolved(self, key: _Key, value: Any) -> Any:
+        if key not in self._done:
+            if key in self.open_keys:
+                raise ValueError("it refers to itself, through its interpolations")
+            self.open_keys.append(key)
+            self._descend()
+            if isinstance(value, dict):
+                value = {name: self.resolved((*key, name), part) for name, part in value.items()}
+            elif isinstance(value, list):
+                value = [self.resolved((*key, at), part) for at, part in enumerate(value)]
+            elif isinstance(value, str) and "${" in value:
+                value, _ = self._until(self._tokens(value), ())
+            self._level -= 1
+            self._done[self.open_keys.pop()] = value
+        return self._done[key]
+
+    def _descend(self) -> None:
+        self._level += 1
+        if self._level > MOST_LEVELS + 2:  # The root and the innermost value are no levels.
+            raise PastBound(TOO_DEEP)
+
+    def _tokens(self, text: str) -> Iterator[str]:
+        start = 0
+        for sign in _SIGNS.finditer(text):
+            self._budget.spend(0)
+            yield from filter(None, (text[start : sign.start()], sign[0]))
+            start = sign.end()
+        yield from filter(None, [text[start:]])
+
+    def _until(self, tokens: Iterator[str], ends: Collection[str]) -> tuple[Any, str]:
+        """The value up to the first of `ends`, and that one. An interpolation alone keeps its type."""
+        parts: list[Any] = []
+        is_argument, is_text = "," in ends, False
+        for token in tokens:
+            if token in ends:
+                break
+            if token.endswith("${"):
+                slashes = len(token) - 2
+                parts += ["\\" * (slashes // 2)] * (slashes > 1)
+                parts.append("${" if slashes % 2 else self._budget.copy(self._interpolation(tokens)))
+            elif is_argument and token in ("'", '"'):
+                parts.append(str(self._until(tokens, (token,))[0]))
+            elif token := token.strip() if is_argument else token:
+                parts.append(token)
+                is_text = True
+        else:
+            if ends:
+                raise ValueError("a ${ or a quote in it is not closed. For the signs themselves, write \\${")
+            token = ""
+        value = parts[0] if len(parts) == 1 else "".join(map(str, parts))
+        is_literal = is_argument and is_text and len(parts) == 1
+        return _literal(value) if is_literal else value, token
+
+    def _interpolation(self, tokens: Iterator[str]) -> Any:
+        self._descend()
+        name, end = self._until(tokens, (":", "}"))
+        arguments = []
+        while end != "}":
+            argument, end = self._until(tokens, (",", "}"))
+            arguments.append(argument)
+        value = self._call(str(name).strip(), arguments) if arguments else self._select(str(name).strip())
+        self._level -= 1
+        return value
+
+    def _call(self, resolver: str, arguments: list[Any]) -> Any:
+        first, *default = arguments
+        if resolver not in _RESOLVERS:
+            raise ValueError(f"there is no resolver '{resolver:.80}'. {suggestion(resolver, _RESOLVERS)}")
+        if len(default) > (resolver != "oc.decode"):
+            raise ValueError(f"{resolver} has too many arguments. Put one that has a comma in quotes")
+        if resolver == "oc.decode":
+            return parse_yaml(first, "what oc.decode is given") if isinstance(first, str) else first
+        try:
+            return _variable(str(first)) if resolver == "oc.env" else self._select(str(first))
+        except _Absent:
+            if not default:
+                raise
+            return str(default[0]) if resolver == "oc.env" and default[0] is not None else default[0]
+
+    def _select(self, reference: str) -> Any:
+        dots = len(reference) - len(reference.lstrip("."))
+        if dots > len(self.open_keys[-1]):
+            raise _Absent(f"${{{reference:.80}}} is above the top of the file")
+        parts = [*(self.open_keys[-1][:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", reference)]
+        key: _Key = ()
+        value: Any = self._data
+        for part in map(str, parts):
+            if isinstance(value, str):
+                value = self.resolved(key, value)
+            if isinstance(value, dict) and part in value:
+                key, value = (*key, part), value[part]
+            elif isinstance(value, list) and part.isdecimal() and int(part[:9]) < len(value):
+                key, value = (*key, int(part)), value[int(part)]
+            else:
+                known = suggestion(part, value if isinstance(value, dict) else ())
+                raise _Absent(f"${{{reference:.80}}} names no key of this file. {known}")
+        return self.resolved(key, value)
+
+
+def _literal(text: str) -> Any:
+    """An argument without quotes."""
+    is_plain = re.fullmatch(r"null|true|false|[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?", text, re.I)
+    return parse_yaml(text.lower(), "an argument") if is_plain else text
+
+
+def _variable(name: str) -> str:
+    if _SECRET.search(name):
+        raise ValueError(
+            f"{name} looks like a secret, and a spec's values are written to the run's log and report. "
+            "If it is none, give the variable another name"
+        )
+    if name not in os.environ:
+        raise _Absent(
+            f"the environment variable {name:.80} is not set. Set it, or add a default after a comma"
+        )
+    return os.environ[name]
