@@ -1,13 +1,17 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from srb.hardware.profile import load_profile
+from srb.safety.graph_checks import Offer
 from srb.settings.errors import UserError
-from srb.workflows.doctor import doctor
+from srb.workflows.doctor import doctor, survey
 from srb.workflows.options import RobotOptions
+from srb.workflows.profile_draft import draft_profile
 from tests.support import ros
 from tests.support.rover import COMMANDS, LINKS
-from tests.support.run import PATIENT, events, srb
+from tests.support.run import PATIENT, events, srb, until
 
 WITH_IMU = ("ros_cmd_vel", "ros_tf", "ros_imu")
 
@@ -44,6 +48,50 @@ def test_a_robot_that_never_answers():
     assert done.returncode == 1
     assert "[no_subscriber] /srb/cmd_vel" in done.stdout
     assert "[missing_input] /tf" in done.stdout
+    assert "[empty_domain] ROS_DOMAIN_ID=" in done.stdout
+
+
+def test_a_survey_of_the_wrong_domain_fails():
+    result = survey(RobotOptions(["safety.connect_timeout_s=0.2"], transport="cyclone"))
+    assert (result["exit_code"], result["topics"], result["profile"]) == (1, [], None)
+    assert result["findings"][0]["check"] == "empty_domain"
+
+
+@pytest.mark.parametrize(("transport", "tf_topic"), [("auto", "/r1/tf"), ("cyclone", None)])
+def test_the_drafted_profile_brings_up_a_robot_with_names_of_its_own(peers, transport, tf_topic):
+    robot, odometry = peers(), ros.odometry(ros.flat(1, 2))
+    robot.subscribe("/r1/cmd_vel", ros.TWIST_STAMPED)
+    robot.publish("/r1/odom", odometry, reliable=False)
+    if tf_topic:
+        robot.publish(tf_topic, ros.tf((odometry.header.frame_id, odometry.child_frame_id, ros.flat(1, 2))))
+    words = (*PATIENT, "safety.connect_timeout_s=20")
+    found = until(lambda: (one := survey(RobotOptions(words, transport=transport)))["profile"] and one)
+    Path("r1.yaml").write_text(found["profile"])
+    assert ("as_transform" in found["profile"]) == (not tf_topic)
+    result = doctor("waypoint_navigation", RobotOptions(words, profile="r1.yaml", transport=transport))
+    assert (result["exit_code"], robot.received("/r1/cmd_vel")) == (0, [])
+
+
+def test_a_draft_chooses_no_robot_among_several():
+    found = [Offer(f"/{name}/cmd_vel", ros.TWIST, False) for name in ("a", "b")]
+    links = {(f"{name}/odom", f"{name}/base_link") for name in ("a", "b")}
+    draft = draft_profile(found, {Offer("/tf", "tf2_msgs/msg/TFMessage", True): links})
+    assert "Choose: /a/cmd_vel, /b/cmd_vel" in draft
+    assert "Choose: a/odom→a/base_link, b/odom→b/base_link" in draft
+    Path("both.yaml").write_text(draft)
+    with pytest.raises(UserError, match="topic"):
+        load_profile("both.yaml")
+
+
+def test_a_forgotten_profile_is_told_from_a_wrong_domain(peers):
+    robot = peers()
+    robot.subscribe("/r1/cmd_vel", ros.TWIST_STAMPED)
+    robot.publish("/r1/tf", ros.tf(*LINKS))
+    Path("profiles").mkdir()
+    Path("profiles/r1.yaml").touch()
+    findings, _ = until(lambda: "empty_domain" not in (one := examine(wait_s=1))[0] and one)
+    assert "subscribes to /r1/cmd_vel. Did you leave out --profile r1?" in findings["no_subscriber"][2]
+    assert "a node publishes /r1/tf" in findings["missing_input"][2]
 
 
 @pytest.mark.parametrize("transport", ["cyclone", "auto"])

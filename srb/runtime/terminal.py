@@ -35,7 +35,12 @@ def require_operator() -> None:
 def _agrees(question: str) -> bool:
     termios.tcflush(0, termios.TCIFLUSH)  # A "y" typed before the question is not an answer to it.
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    try:
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+    except KeyboardInterrupt:
+        with suppress(OSError):  # The terminal is gone after a hang-up.
+            print("\nNot armed, and nothing was sent.", file=sys.stderr)
+        raise
 
 
 def ask_questions(robot: Robot) -> None:

@@ -14,7 +14,13 @@ from srb.hardware.profile import SafetySettings
 from srb.hardware.rig import Rig
 from srb.hardware.simulated_time import CLOCK_TOPIC, SimulatedTime
 from srb.safety.gate import Gate
-from srb.safety.graph_checks import check_command_topic, check_input_topic
+from srb.safety.graph_checks import (
+    check_command_topic,
+    check_input_topic,
+    empty_domain,
+    offers,
+    with_near_misses,
+)
 from srb.settings.errors import Fault
 from srb.transport.bus import Bus
 from srb.transport.messages import BOOL
@@ -125,7 +131,32 @@ class Examination:
             findings += _latched(gate)
         self._simulated.follow(follows)
         rates = {freshness.name: 1.0 / period_s for freshness, period_s in periods.items()}
-        return Preflight([self._waive(finding) for finding in findings], rates)
+        return Preflight(self._with_hints([self._waive(finding) for finding in findings]), rates)
+
+    def _with_hints(self, findings: list[Finding]) -> list[Finding]:
+        """If the robot is not on our topics, the others tell a wrong domain from a wrong name."""
+        topics = {topic.name: topic for topic in (*self._input_topics, *self._command_topics)}
+        lonely = [
+            one
+            for one in findings
+            if one.level == "error"
+            and one.check in ("no_subscriber", "missing_input")
+            and one.topic in topics
+        ]
+        if not lonely:
+            return findings
+        bus, commands = self._bus, {topic.name for topic in self._command_topics}
+        found = offers(bus.transport(topics[lonely[0].topic]), bus.carriers.keys() - commands)
+        if not found:
+            return [empty_domain(bus.network), *findings]
+        others = [offer for offer in found if offer.topic not in bus.carriers and not offer.is_static]
+        published = {offer.topic for offer in found if offer.publishes} - commands
+        return [
+            with_near_misses(one, topics[one.topic], others, bus.network)
+            if one in lonely and one.topic not in published
+            else one
+            for one in findings
+        ]
 
     def _observe(self, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -176,18 +207,24 @@ class Examination:
         excused = {name for adapter in self._rig.adapters for name in adapter.will_release()}
         if sum(len(reader.take()) for name, reader in readers.items() if name not in excused):
             self._observe(LISTEN_S)  # It may have been the guard of a run that was just killed.
+        nodes = {topic.name: self._publishing_nodes(topic) for topic in self._command_topics}
         for name, reader in readers.items():
             if (sends := reader.take()) and name in excused:
                 problem = "another node, most likely the factory controller, is sending commands on it"
                 remedy = "Arming releases that controller, and is refused if the commands go on"
                 yield Finding("factory_controller", "warning", name, problem, remedy)
             elif sends:
-                problem = "another node is sending commands on it"
-                yield Finding("other_writer", "error", name, problem, "Stop that node first")
+                problem = f"another node is sending commands on it{nodes[name]}"
+                remedy = "Stop that node first, or send to another input of the robot's multiplexer"
+                yield Finding("other_writer", "error", name, problem, remedy)
             else:
-                problem = "another node has a publisher on it, which is idle now"
+                problem = f"another node has a publisher on it, which is idle now{nodes[name]}"
                 yield Finding("idle_publisher", "warning", name, problem, "Make sure that it stays idle")
             reader.close()
+
+    def _publishing_nodes(self, topic: Topic) -> str:
+        names = sorted({one.node for one in self._bus.endpoints(topic) if one.publishes and one.node})
+        return f" ({' or '.join(names)})" if names else ""
 
     def _choose_clock(self) -> tuple[bool, list[Finding]]:
         """Whether to follow /clock. Beside a real robot, that would only loosen the watchdogs."""

@@ -4,12 +4,34 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from srb.hardware.profile import PROFILE_GROUPS
+from srb.hardware.profile import PROFILE_GROUPS, load_profile
 from srb.runtime.modules import load_module
 from srb.runtime.robot import Robot
+from srb.safety.graph_checks import empty_domain
+from srb.safety.preflight import TWIN_TOPIC
 from srb.settings.errors import Exit
 from srb.settings.overrides import parse_overrides
+from srb.transport.bus import Bus
 from srb.workflows.options import RobotOptions
+from srb.workflows.profile_draft import draft_profile
+from srb.workflows.survey import discover, hear_frames
+
+
+def survey(options: RobotOptions) -> dict[str, Any]:
+    """What the network offers, and for a wheeled base the draft of a profile. It publishes nothing."""
+    settings = parse_overrides(options.overrides, PROFILE_GROUPS)
+    profile = load_profile(options.profile, settings, options.hardware)
+    timeout_s = profile.safety.connect_timeout_s
+    with closing(Bus("real", options.transport, profile.network_interface)) as bus:
+        found = discover(bus.transport(TWIN_TOPIC), timeout_s)
+        frames = hear_frames(bus, found, timeout_s)
+    return {
+        "exit_code": int(Exit.OK if found else Exit.FAILED),
+        "domain": bus.network.domain,
+        "topics": [asdict(offer) | {"frames": sorted(frames.get(offer, ()))} for offer in found],
+        "findings": [] if found else [asdict(empty_domain(bus.network))],
+        "profile": draft_profile(found, frames),
+    }
 
 
 def doctor(env_id: str, options: RobotOptions) -> dict[str, Any]:
