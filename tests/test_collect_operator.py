@@ -122,6 +122,28 @@ def test_a_save_that_meets_a_pause_is_kept_without_a_resume(monkeypatch, caplog,
     assert (endings(), len(read_demos()[0]["actions"])) == ([(0, True, "service", True)], 3)
 
 
+@pytest.mark.parametrize(("what", "kept"), [("save", [(0, True, "key", True)]), ("discard", [])])
+def test_a_decision_during_a_stale_input_outlasts_the_fault(monkeypatch, rover, what, kept):
+    curator, step = Curator(review=False), Cycle.step
+
+    def decide_and_lose_the_input_in_the_third(cycle, action):
+        if cycle.steps == 2:
+            (pose, *_) = cycle.robot.rig.inputs
+            pose.hold_age_s = pose.fault_age_s = -1.0
+            assert curator.request(what, "key") is None
+        step(cycle, action)
+
+    monkeypatch.setattr("srb.workflows.collect.Curator", lambda **_: curator)
+    monkeypatch.setattr(Cycle, "step", decide_and_lose_the_input_in_the_third)
+    robot = RobotOptions(overrides=PATIENT, transport="cyclone", yes=True)
+    result = collect("waypoint_navigation", robot, CollectOptions("random", num_episodes=2))
+    assert (result["exit_code"], len(result["faults"]), len(result["demos"])) == (1, 1, len(kept))
+    assert "No episode is running" in curator.request("save", "key")
+    if kept:
+        assert (endings(), len(read_demos()[0]["actions"])) == (kept, 2)
+    rover.assert_left_at_rest()
+
+
 @pytest.fixture
 def cycle():
     return Mock(**{"robot.rig.signals": Signals()})

@@ -77,6 +77,12 @@ class Curator(Operator):
         self._late_until = time.monotonic() + READING_S if self._rolled_over else 0.0
         self.decision, self._awaited = None, "episode"
 
+    def interrupt(self) -> Decision | None:
+        """When the run ends in an episode: the decision that was accepted before, if any. None is after."""
+        with self._turn:
+            self._awaited = None
+            return self.decision
+
     def decide(self, cycle: Cycle) -> Decision | None:
         """Once the episode has ended. None leaves it to the task."""
         with self._turn:

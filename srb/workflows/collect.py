@@ -16,7 +16,7 @@ from srb.datasets.summary import summarise
 from srb.datasets.writer import DatasetWriter
 from srb.policies.sources import RandomSource, Source, ZeroSource, random_ranges
 from srb.recording.folders import new_run_folder, utc_stamp
-from srb.runtime.curator import CONTROLS, Curator
+from srb.runtime.curator import CONTROLS, Curator, Decision
 from srb.runtime.cycle import Cycle
 from srb.runtime.operator import STILL_DRIVEN
 from srb.runtime.session import Recording
@@ -126,13 +126,32 @@ class _Run:
 
     def _episode(self) -> tuple[Ending | None, bool]:
         """How it ended, if it is to be kept; and whether the operator decided that."""
-        cycle, collector, curator = self._cycle, self._collector, self._curator
-        signals, horizon = cycle.robot.rig.signals, self._plan.horizon
-        not_hardware, started_at = ", ".join(cycle.robot.not_hardware()), utc_stamp()
+        cycle, curator = self._cycle, self._curator
+        self._not_hardware, self._started_at = ", ".join(cycle.robot.not_hardware()), utc_stamp()
+        self._has_steps = False
         cycle.begin()
+        try:
+            self._drive()
+            # In this order: a decision also signals.
+            signalled, early = cycle.robot.rig.signals.terminated, curator.decision
+            reason = "task_terminated" if signalled else "time_limit_truncation"
+            reason = f"operator_{early.what}" if early else reason
+            success = cycle.end(reason, judged=not (early or self._plan.options.review))["success"]
+        except BaseException as error:
+            cycle.fail(error)  # The robot first.
+            self._keep_if_decided()
+            raise
+        if decision := curator.decide(cycle):
+            success = decision.what == "save"
+            cycle.judge(success, decision.by)
+        return self._ending(reason, success, decision), bool(decision)
+
+    def _drive(self) -> None:
+        cycle, collector = self._cycle, self._collector
+        signals, horizon = cycle.robot.rig.signals, self._plan.horizon
         first, seen_at = self._row({}), cycle.robot.time.at(time.monotonic())
         collector.reset()
-        curator.watch(cycle)
+        self._curator.watch(cycle)
         while not (cycle.steps and (cycle.steps == horizon or signals.terminated)):
             cycle.step(collector.act())
             if cycle.steps == 1:  # Only now is it known when the episode's clock started.
@@ -142,29 +161,32 @@ class _Run:
             row = self._row(collector.columns())
             row.state["times/observed"] = cycle.elapsed_s()
             self._writer.add(row)
+            self._has_steps = True
             if collector.is_over():
                 signals.terminated = True
-        signalled, early = signals.terminated, curator.decision  # In this order: a decision also signals.
-        terminated = early.what == "save" if early else signalled
-        reason = "task_terminated" if terminated else "time_limit_truncation"
-        reason = f"operator_{early.what}" if early else reason
-        success = cycle.end(reason, judged=not (early or self._plan.options.review))["success"]
-        if decision := curator.decide(cycle):
-            success = decision.what == "save"
-            cycle.judge(success, decision.by)
+
+    def _keep_if_decided(self) -> None:
+        """A save waits for its step to end. If a fault comes first, the steps before are kept."""
+        decision = self._curator.interrupt()
+        if not (decision and self._has_steps):
+            return
+        if ending := self._ending(f"operator_{decision.what}", decision.what == "save", decision):
+            self._writer.commit(ending)
+
+    def _ending(self, reason: str, success: bool, decision: Decision | None) -> Ending | None:
         dropped = decision and decision.what in ("discard", "reset")
         if dropped or (self._plan.options.success_only and not success):
-            return None, bool(decision)
+            return None
         attributes = {
             "success": success,
             "judged_by": decision.by if decision else "task",
             "term_reason": reason,
-            "started_at": started_at,
-            "log_episode": cycle.episode,
-            "not_hardware": not_hardware,
-            **collector.attributes(),
+            "started_at": self._started_at,
+            "log_episode": self._cycle.episode,
+            "not_hardware": self._not_hardware,
+            **self._collector.attributes(),
         }
-        return Ending(terminated, attributes), bool(decision)
+        return Ending(reason in ("operator_save", "task_terminated"), attributes)
 
     def _row(self, step: dict[str, Any]) -> Row:
         cycle, rig, now = self._cycle, self._cycle.robot.rig, time.monotonic()
