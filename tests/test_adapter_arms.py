@@ -81,6 +81,7 @@ def test_servo_on_jazzy_is_switched_to_twists_and_unpaused():
         (MemoryBus, {}, "did not tell the units"),
         (MemoryBus, UNITLESS, "switch_command_type did not answer"),
         (MemoryBus, UNITLESS | {"linear_scale": 0.1}, "takes at most 0.1"),
+        (MemoryBus, {"command_in_type": "speed_units", "linear_scale": 0.1}, "takes at most 0.1"),
         (JazzyServo, UNITLESS, "command_in_type is speed_units"),
     ],
 )

@@ -1,16 +1,20 @@
 """One suite for both transports, each against a peer process on the other."""
 
 import os
+import re
 import sys
 from contextlib import closing
 
 import pytest
+from cyclonedds.idl._typesupport.DDS.XTypes import TK_BYTE, TK_INT8, TK_UINT8
+from cyclonedds.qos import Policy, Qos
+from cyclonedds.sub import DataReader
 
 from srb.settings.errors import UserError
 from srb.transport import isolation
 from srb.transport.bus import Bus
 from srb.transport.cyclone_transport import configuration
-from srb.transport.cyclone_types import standard_struct, tf_struct
+from srb.transport.cyclone_types import dds_topic, standard_struct, tf_struct
 from srb.transport.messages import decode_imu, decode_twist, encode_twist
 from srb.transport.network import Network
 from srb.transport.seam import Endpoint, Topic
@@ -133,3 +137,39 @@ def test_running_a_policy_imports_no_simulator_and_no_torch(rover, start):
         "; print(sorted({'gymnasium', 'mujoco', 'torch', 'rerun', 'scipy', 'srb.sim'} & sys.modules.keys()))"
     )
     assert start(sys.executable, "-c", code, *PATIENT).communicate()[0] == "[]\n"
+
+
+def test_discovery_lists_topics_and_names_the_node_where_it_can(pair):
+    bus, peer = pair
+    peer.subscribe(TWISTS.name, ros.TWIST)
+    with closing(Bus("other", bus.choice)) as other:
+        other.listen(Topic("/b", ros.TWIST), print)
+        until(lambda: {"/b", TWISTS.name} <= set(bus.transport(TWISTS).topics()))
+        name = "/srb/other" if bus.choice == "rclpy" else ""
+        until(lambda: [one.node for one in bus.endpoints(Topic("/b", ros.TWIST))] == [name])
+        assert until(lambda: bus.endpoints(TWISTS))[0].node == ""
+
+
+@pytest.mark.parametrize("transport", ["rclpy", "cyclone"])
+def test_a_subscriber_with_a_deadline_or_a_lease_is_told_apart_since_it_does_not_hear_us(transport):
+    demands = [Policy.Deadline(10**8), Policy.Liveliness.Automatic(10**8)]
+    with closing(Bus("test", transport)) as bus, closing(Bus("robot", "cyclone")) as robot:
+        writer, participant = bus.writer(TWISTS), robot.transport(TWISTS)._participant
+        readers = [DataReader(participant, dds_topic(participant, TWISTS), Qos(one)) for one in demands]
+        until(lambda: sum(one.has_deadline for one in bus.endpoints(TWISTS)) == len(readers))
+        assert not writer.matched()
+
+
+@pytest.mark.parametrize("transport", ["rclpy", "cyclone"])
+def test_a_wait_whose_time_has_passed_returns(transport):
+    with closing(Bus("test", transport)) as bus:
+        (reader := bus.reader(TWISTS)).wait(-0.001)
+        assert reader.take() == []
+
+
+def test_no_type_that_we_announce_has_the_8_bit_integers_that_crash_cyclone_0_10():
+    for name in ("sensor_msgs/msg/Image", "sensor_msgs/msg/PointCloud2", "std_msgs/msg/Int8"):
+        announced = repr(standard_struct(name).__idl__.get_type_mapping())
+        kinds = set(map(int, re.findall(r"TypeIdentifier\[Union\]\((\d+),", announced)))
+        assert TK_BYTE in kinds
+        assert not kinds & {TK_INT8, TK_UINT8}

@@ -200,7 +200,7 @@ def test_malformed_messages_are_refused(robot):
         (ours.decode_command, command, wire(other).encode_damping(3.0)),
     ):
         for bad in (b"", data[:3], data[:-1], data + bytes(8), b"\0\7" + data[2:], foreign):
-            with pytest.raises(struct.error, match="not a unitree"):
+            with pytest.raises(struct.error, match=r"not a unitree|not plain CDR"):
                 decode(bad)
     with pytest.raises(ValueError, match="size"):
         ours.encode_command([0.0] * 11, [0.0] * ours.motors, [0.0] * ours.motors)

@@ -1,12 +1,15 @@
 """The tree of frames, with the newest pose of each in its parent."""
 
-from collections.abc import Sequence
-from math import isfinite, sqrt
+from collections.abc import Iterable, Sequence
+from math import sqrt
 
 from srb.contract.geometry import IDENTITY, Pose, compose
 from srb.hardware.freshness import Freshness
 
+INVALID_POSE = "its pose is not finite, or its quaternion not of unit length"
 _MOST_FRAMES = 10_000
+_FARTHEST_SQUARED = 1e30  # Of any place that a chain can add up and a float32 can hold.
+_LONGEST_CHAIN = 1000  # As in tf2, which takes a longer one for a loop.
 
 
 class Link:
@@ -23,10 +26,15 @@ def checked_pose(values: Sequence[float]) -> Pose | None:
     """None for what tf2 refuses too: a value that is not finite, or a quaternion far from unit length."""
     x, y, z, qx, qy, qz, qw = values
     square = qx * qx + qy * qy + qz * qz + qw * qw
-    if not (0.99 < square < 1.01 and isfinite(x + y + z)):
+    if not (0.99 < square < 1.01 and x * x + y * y + z * z < _FARTHEST_SQUARED):
         return None
     length = sqrt(square)
     return (x, y, z, qx / length, qy / length, qz / length, qw / length)
+
+
+def may_link(parent: str, child: str) -> bool:
+    """tf2 ignores a transform that lacks a name, or joins a frame to itself."""
+    return bool(parent and child) and parent != child
 
 
 def pose_along(chain: Sequence[Link]) -> Pose:
@@ -43,29 +51,26 @@ class FrameTree:
         self.links: dict[str, Link] = {}
         """By child."""
 
-    def attach(self, link: Link, keep: set[str]) -> None:
-        """`keep` are frames that must outlive a flood of others."""
+    def attach(self, link: Link, keep: Iterable[Sequence[Link]]) -> None:
+        """`keep` are chains that must outlive a flood of others."""
         if len(self.links) >= _MOST_FRAMES:
-            self.links = {child: self.links[child] for child in keep & self.links.keys()}
+            self.links = {used.child: self.links[used.child] for chain in keep for used in chain}
         self.links[link.child] = link
 
     def chain(self, frame: str) -> list[Link]:
         """The links from the root of its tree down to `frame`; none if they form a loop."""
         chain: list[Link] = []
         while link := self.links.get(frame):
-            if link in chain:
+            if len(chain) == _LONGEST_CHAIN:
                 return []
-            chain.insert(0, link)
+            chain.append(link)
             frame = link.parent
-        return chain
+        return chain[::-1]
 
     def between(self, first: str, second: str) -> list[Link] | None:
         """The links on which the pose of one frame in the other depends; None if they do not connect."""
         up, down = self.chain(first), self.chain(second)
         if (up[0].parent if up else first) != (down[0].parent if down else second):
             return None
-        return [link for link in up + down if (link in up) != (link in down)]
-
-    def describe(self, most: int = 12) -> str:
-        names = sorted(f"{link.parent}→{link.child}" for link in self.links.values())
-        return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+        shared = set(up).intersection(down)
+        return [link for link in up + down if link not in shared]

@@ -72,6 +72,8 @@ class _Numbers:
         if {len(self._scale), len(self._offset)} - {1, size}:
             raise ValueError(f"give scale and offset as one number or as {size}")
         self._sizes = [one or size - fixed for one in sizes]
+        for field, count in zip(self._fields, self._sizes, strict=True):
+            field.check_bounds(range(count))
 
 
 class Reading(_Numbers):
@@ -82,12 +84,12 @@ class Reading(_Numbers):
     def _decode(self, data: bytes) -> tuple[float, Array]:
         message = decode(data, self.topic.type)
         try:
-            values = np.concatenate([field.read(message) for field in self._fields])
+            parts = [field.read(message) for field in self._fields]
         except NoEntry as error:
             raise Unusable(str(error)) from None
-        if len(values) != self._size:
-            raise Unusable(f"its fields hold {len(values)} numbers, not {self._size}")
-        values = self._offset + self._scale * values
+        if (count := sum(map(len, parts))) != self._size:
+            raise Unusable(f"its fields hold {count} numbers, not {self._size}")
+        values = self._offset + self._scale * np.concatenate(parts)
         require_finite(np.abs(values).max())
         return decode_stamp(data) if self.stamped else 0.0, values
 
@@ -152,6 +154,7 @@ class Writing(_Numbers):
             if not (whole and all(_holds(field, entry) for entry in entries)):
                 count = f"a list of {field.size or 'any number of'}" if field.is_list else "a"
                 raise ValueError(f"'{field.path}' is {count} {field.dtype}, which {value!r} is not")
+            field.check_bounds(entries)
         return given
 
 

@@ -1,6 +1,8 @@
 """The emergency-stop topic."""
 
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 
 from srb.settings.errors import Fault
 from srb.transport.bus import Bus
@@ -9,11 +11,13 @@ from srb.transport.seam import Topic
 
 
 def listen_for_estop(bus: Bus, name: str, trip: Callable[[Fault], None]) -> Topic:
-    """Call `trip`, from another thread, on a std_msgs/Bool that is true."""
+    """Call `trip`, from another thread, on a std_msgs/Bool that is true or cannot be read."""
 
     def heard(data: bytes) -> None:
-        if decode_bool(data):
-            trip(Fault("operator_abort", f"Emergency stop on {name}."))
+        with suppress(struct.error):
+            if not decode_bool(data):
+                return
+        trip(Fault("operator_abort", f"Emergency stop on {name}."))
 
     # No one QoS serves all buttons: the first matches every publisher, the second has a lost message
     # resent, and the third hears a stop that was pressed before we started.

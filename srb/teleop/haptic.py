@@ -3,9 +3,9 @@
 from srb.hardware.adapter import RosName
 from srb.settings.model import Positive, Settings
 from srb.teleop.device import AT_REST, Gains, Reading
-from srb.teleop.messages import FLOAT64, decode_whole_twist
+from srb.teleop.messages import FLOAT64
 from srb.teleop.topic_device import DelayedDevice, button_topic, motion_topic
-from srb.transport.messages import TWIST, decode_bool
+from srb.transport.messages import TWIST, decode_bool, decode_whole_twist
 from srb.transport.seam import Topic
 
 LINEAR_GAIN = 8.0
@@ -13,11 +13,17 @@ LINEAR_GAIN = 8.0
 
 class HapticSettings(Settings):
     topic: RosName = "/touch/twist_stylus_current"
+    """Of the stylus's `Twist`."""
     hold_topic: RosName = "/touch/button"
+    """It moves while the last `Bool` is true."""
     toggle_topic: RosName = "/touch/event"
+    """Each true `Bool` toggles."""
     latency_topic: RosName = "/gui/latency"
+    """A `Float64` of seconds by which to delay the input."""
     sensitivity_topic: RosName = "/gui/motion_sensitivity"
+    """Of a gain on the motion."""
     timeout_s: Positive = 0.25
+    """Silence for this long stops the robot."""
 
 
 class Haptic(DelayedDevice):

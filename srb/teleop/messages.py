@@ -1,4 +1,4 @@
-"""CDR of the devices' messages. Decoders raise `struct.error` on one that is too short."""
+"""CDR of the devices' messages. Decoders raise `struct.error` on one that is malformed."""
 
 import struct
 
@@ -7,16 +7,11 @@ from srb.transport.messages import aligned, both_orders, is_little_endian, strin
 FLOAT64 = "std_msgs/msg/Float64"
 JOY = "sensor_msgs/msg/Joy"
 
-_FLOAT64, _TWIST = both_orders("d"), both_orders("6d")
+_FLOAT64 = both_orders("d")
 
 
 def decode_float64(data: bytes) -> float:
     return float(_FLOAT64[is_little_endian(data)].unpack_from(data, 4)[0])
-
-
-def decode_whole_twist(data: bytes, stamped: bool = False) -> tuple[float, ...]:
-    start = aligned(string_span(data, 12)[1], 8) if stamped else 4
-    return _TWIST[is_little_endian(data)].unpack_from(data, start)
 
 
 def decode_joy(data: bytes) -> tuple[tuple[float, ...], tuple[int, ...]]:

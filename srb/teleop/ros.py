@@ -5,9 +5,9 @@ from functools import partial
 from srb.hardware.adapter import RosName
 from srb.settings.model import Positive, Settings
 from srb.teleop.device import Gains, Reading
-from srb.teleop.messages import FLOAT64, decode_whole_twist
+from srb.teleop.messages import FLOAT64
 from srb.teleop.topic_device import DelayedDevice, button_topic, motion_topic
-from srb.transport.messages import TWIST, TWIST_STAMPED, decode_bool
+from srb.transport.messages import TWIST, TWIST_STAMPED, decode_bool, decode_whole_twist
 from srb.transport.seam import Topic
 
 LINEAR_GAIN, ANGULAR_GAIN = 10.0, 8.0
@@ -15,10 +15,15 @@ LINEAR_GAIN, ANGULAR_GAIN = 10.0, 8.0
 
 class RosSettings(Settings):
     topic: RosName = "/cmd_vel"
+    """Of the `Twist` to follow."""
     stamped: bool = False
+    """Whether that is a `TwistStamped`."""
     toggle_topic: RosName = "/gripper"
+    """Each true `Bool` toggles."""
     latency_topic: RosName = "/gui/latency"
+    """A `Float64` of seconds by which to delay the input."""
     timeout_s: Positive = 0.25
+    """Silence for this long stops the robot."""
 
 
 class RosDevice(DelayedDevice):

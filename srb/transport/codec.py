@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from srb.transport.definitions import typestore
+from srb.transport.definitions import standard_names, typestore
+from srb.transport.messages import is_little_endian
 
+_MOST_BYTES, _PADDING = 8 * 2**20, 3
 _ZEROS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 
 
@@ -15,10 +17,20 @@ def decode(data: bytes, type_name: str) -> Any:
     """Raises ValueError on a malformed message."""
     from rosbags.serde import SerdeError
 
+    if len(data) > _MOST_BYTES:
+        raise ValueError(f"its messages are over {_MOST_BYTES >> 20} MiB")
+    store = typestore()
+    kind = store.get_msgdef(type_name)
     try:
-        return typestore().deserialize_cdr(data, type_name)
-    except (SerdeError, AssertionError, IndexError, struct.error) as error:
+        read = kind.deserialize_cdr_le if is_little_endian(data) else kind.deserialize_cdr_be
+        message, size = read(memoryview(data)[4:], 0, kind.cls, store)
+    except (SerdeError, ValueError, struct.error) as error:
         raise ValueError(f"not a {type_name}") from error
+    # Fast DDS's serialiser leaves spare bytes after empty lists, which `deserialize_cdr` would refuse.
+    # For any other type, more than padding means that our definition is not the sender's.
+    if len(data) - 4 - size > _PADDING and type_name not in standard_names():
+        raise ValueError(f"not a {type_name}")
+    return message
 
 
 def stamp_of(message: Any) -> float:
@@ -53,6 +65,8 @@ def _value(kind: Any, given: Any) -> Any:
     if node.name == "NAME":
         return _message(detail, {} if given is None else given)
     if node.name == "BASE":
+        if detail[0] == "byte" and given:  # ROS's runs to 255, and rosbags' is signed.
+            return np.uint8(given).view(np.int8)
         return _ZEROS.get(detail[0], 0) if given is None else given
     element, size = detail
     if given is None:

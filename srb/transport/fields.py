@@ -1,6 +1,7 @@
 """A path to numbers in a message: `twist.linear.x`, `data[2]`, `position[elbow]`, or all of `orientation`."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ class Field:
             self._kind = self._step(match[1], match[2], members)
             members = _members(self._kind[1]) if self._kind[0].name == "NAME" else {}
         self._members = members
+        self.dtype = dtype_of(element_of(self._kind))
+        """Of its value, or of each in its list. None for a message."""
 
     @property
     def by_name(self) -> bool:
@@ -49,10 +52,14 @@ class Field:
     def is_list(self) -> bool:
         return is_list(self._kind)
 
-    @property
-    def dtype(self) -> str | None:
-        """Of its value, or of each in its list. None for a message."""
-        return dtype_of(element_of(self._kind))
+    def check_bounds(self, entries: Sequence[Any]) -> None:
+        """The receiver would drop a message with a list or a string that is past its bound."""
+        bounds = [(self._kind[1][1], entries)] if self.is_list else []
+        if self.dtype == "string":
+            bounds += [(element_of(self._kind)[1][1], text.encode()) for text in entries]
+        for most, value in bounds:
+            if 0 < most < len(value):
+                raise ValueError(f"'{self.path}' holds at most {most}, and not {len(value)}")
 
     def numbers(self) -> list["Field"]:
         """Itself, or for a message such as a Vector3, the fields in it in their order."""
@@ -77,7 +84,7 @@ class Field:
                     message = message[getattr(parent, names).index(index) if names else index]
                 except (IndexError, ValueError):
                     raise NoEntry(f"its messages have no {self.path}") from None
-        return np.ravel(message)
+        return np.ravel(message).astype(self.dtype, copy=False)  # rosbags reads a byte as signed.
 
     def write(self, fields: dict[str, Any], value: Any) -> None:
         """Into nested fields, as `codec.encode` takes them."""

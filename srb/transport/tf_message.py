@@ -5,7 +5,7 @@ A publisher sends the same frames every time, so a message's layout is worked ou
 """
 
 from collections.abc import Iterable, Sequence
-from struct import Struct
+from struct import Struct, error
 
 from srb.transport.messages import (
     LITTLE_ENDIAN,
@@ -15,12 +15,14 @@ from srb.transport.messages import (
     encode_stamp,
     is_little_endian,
     pad,
-    string_span,
+    read_frame,
 )
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 VALUES_PER_TRANSFORM = 9
-_MOST_LAYOUTS = 1024
+_MOST_BYTES = 2**20  # About 10,000 transforms.
+_KEPT_BYTES, _LEAST_BYTES = 2 * _MOST_BYTES, 2048
+"""Of all the messages whose layouts are kept; and what a small one counts as."""
 _COUNT = both_orders("I")
 _POSE = Struct("<7d")
 
@@ -37,17 +39,19 @@ def encode_tf(stamp: float, transforms: Iterable[tuple[str, str, Sequence[float]
 
 class Layout:
     def __init__(self, data: bytes) -> None:
+        if len(data) > _MOST_BYTES:
+            raise error("the message is too large")
         little = is_little_endian(data)
         self.frames: list[tuple[str, str]] = []
         """Parent and child of each transform."""
-        names, numbers, offset = "xBxxI", "8x", 8
+        names, numbers, offset = "HxxI", "8x", 8
         for _ in range(_COUNT[little].unpack_from(data, 4)[0]):
-            parent, parent_end = string_span(data, offset + 8)
-            child, child_end = string_span(data, parent_end)
-            pose = aligned(child_end, 8)
-            self.frames.append((_frame(data[parent:parent_end]), _frame(data[child:child_end])))
+            parent, parent_end = read_frame(data, offset + 8)
+            child, child_end = read_frame(data, parent_end)
+            child_at, pose = aligned(parent_end, 4), aligned(child_end, 8)
+            self.frames.append((parent, child))
             # Padding is skipped: publishers leave old bytes in it.
-            names += f"8x{parent_end - parent + 4}s{child - 4 - parent_end}x{child_end - child + 4}s"
+            names += f"8x{parent_end - offset - 8}s{child_at - parent_end}x{child_end - child_at}s"
             names += f"{pose - child_end + _POSE.size}x"
             numbers += f"iI{pose - offset - 8}x7d"
             offset = pose + _POSE.size
@@ -57,14 +61,10 @@ class Layout:
         """For each transform in turn: seconds, nanoseconds and the pose."""
 
 
-def _frame(name: bytes) -> str:
-    return name[:-1].decode(errors="replace").removeprefix("/")  # tf2 drops a leading slash too.
-
-
 class Layouts:
     def __init__(self) -> None:
         self._by_size: dict[int, list[Layout]] = {}
-        self._count = 0
+        self._kept_bytes = 0
 
     def of(self, data: bytes) -> Layout:
         """Raises `struct.error` on a malformed message."""
@@ -72,8 +72,10 @@ class Layouts:
             if layout.read_names(data) == layout.names:
                 return layout
         layout = Layout(data)
-        self._count += 1
-        if self._count % _MOST_LAYOUTS == 0:
-            self._by_size.clear()  # A tracker that names each detection anew must not fill the memory.
+        if (
+            self._kept_bytes > _KEPT_BYTES
+        ):  # A tracker that names each detection anew must not fill the memory.
+            self._by_size, self._kept_bytes = {}, 0
+        self._kept_bytes += max(len(data), _LEAST_BYTES)
         self._by_size.setdefault(len(data), []).append(layout)
         return layout

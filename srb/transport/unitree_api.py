@@ -1,8 +1,8 @@
 """Requests to a Unitree robot's own services, and their responses. Decoders raise `struct.error`."""
 
 import json
-from struct import error
-from typing import NamedTuple
+from struct import Struct, error
+from typing import Any, NamedTuple
 
 from srb.transport.messages import (
     LITTLE_ENDIAN,
@@ -10,7 +10,7 @@ from srb.transport.messages import (
     both_orders,
     is_little_endian,
     pad,
-    string_span,
+    read_string,
 )
 from srb.transport.seam import Topic
 from srb.transport.unitree_definitions import unitree_topic
@@ -58,9 +58,9 @@ def _encode(header: bytes, text: str) -> bytes:
     return pad(append_string(LITTLE_ENDIAN + header, text), 4) + _NO_BINARY
 
 
-def _text(data: bytes, header_size: int) -> str:
-    start, end = string_span(data, len(LITTLE_ENDIAN) + header_size)
-    return data[start:end].removesuffix(b"\0").decode(errors="replace")
+def _decode(headers: tuple[Struct, Struct], data: bytes) -> tuple[Any, ...]:
+    header, start = headers[is_little_endian(data)], len(LITTLE_ENDIAN)
+    return (*header.unpack_from(data, start), read_string(data, start + header.size)[0])
 
 
 def encode_request(request: Request) -> bytes:
@@ -68,8 +68,7 @@ def encode_request(request: Request) -> bytes:
 
 
 def decode_request(data: bytes) -> Request:
-    header = _REQUEST[is_little_endian(data)]
-    return Request._make((*header.unpack_from(data, len(LITTLE_ENDIAN)), _text(data, header.size)))
+    return Request._make(_decode(_REQUEST, data))
 
 
 def encode_response(response: Response) -> bytes:
@@ -77,8 +76,7 @@ def encode_response(response: Response) -> bytes:
 
 
 def decode_response(data: bytes) -> Response:
-    header = _RESPONSE[is_little_endian(data)]
-    return Response._make((*header.unpack_from(data, len(LITTLE_ENDIAN)), _text(data, header.size)))
+    return Response._make(_decode(_RESPONSE, data))
 
 
 def encode_mode(name: str) -> str:

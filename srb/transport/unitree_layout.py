@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from struct import Struct, calcsize, error
 from typing import Any, NamedTuple
 
-from srb.transport.messages import LITTLE_ENDIAN, both_orders
+from srb.transport.messages import LITTLE_ENDIAN, both_orders, is_little_endian
 from srb.transport.unitree_definitions import MESSAGES
 
 _CODES = {"uint8": "B", "int8": "b", "uint16": "H", "int16": "h", "uint32": "I", "int32": "i", "float32": "f"}
@@ -18,7 +18,6 @@ _WORD = 4
 """No member is larger, and every nested structure has one as large or starts on a multiple of it."""
 _BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _HEADER = len(LITTLE_ENDIAN)
-_BYTE_ORDERS = {b"\0\0": 0, b"\0\1": 1}
 
 
 def crc(words: bytes) -> int:
@@ -134,10 +133,9 @@ class Layout:
         return crc(structure[:-_WORD]) == int.from_bytes(structure[-_WORD:], "little")
 
     def _byte_order(self, data: bytes) -> int:
-        order = _BYTE_ORDERS.get(data[:2])
-        if order is None or not self.size <= len(data) <= self.size + _WORD:
-            raise error(f"not a {self._type_name}, which is {self.size} bytes of plain CDR")
-        return order
+        if not self.size <= len(data) <= self.size + _WORD:
+            raise error(f"not a {self._type_name}, which is {self.size} bytes")
+        return is_little_endian(data)
 
 
 def _slice(paths: re.Pattern[str], members: Sequence[_Member]) -> slice:

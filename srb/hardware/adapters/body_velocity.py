@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from srb.contract import Contract, Leaf
-from srb.contract.geometry import rotation_matrix, yaw_of
+from srb.contract.geometry import Pose, compose, planar, rotation_matrix, yaw_of
 from srb.hardware.adapter import Finding, LeafReader, RosName
 from srb.hardware.adapters.ros_odometry import OdometrySettings, RosOdometry
 from srb.settings.errors import UserError
@@ -29,6 +29,7 @@ class BodyVelocity(RosOdometry):
     def join(self, contract: Contract, others: Mapping[str, Any]) -> None:
         if self.settings.topic:
             super().join(contract, others)
+        self._body = others.get("unitree")
         unseen = not ((self.settings.topic and self.settings.for_policy) or "ros_odometry" in others)
         if unseen and VELOCITY in contract.measurements and LINEAR_VELOCITY in contract.observation_slices:
             raise UserError(
@@ -45,7 +46,7 @@ class BodyVelocity(RosOdometry):
 
     def poll(self, now: float) -> bool:
         if changed := bool(self.settings.topic) and super().poll(now):
-            self.poses = {"robot": self._odometry.latest.pose}
+            self.poses = {"robot": self._tilted(self._odometry.latest.pose)}
         return changed
 
     def raw(self) -> Mapping[str, Sequence[float]]:
@@ -57,6 +58,13 @@ class BodyVelocity(RosOdometry):
         problem = "nothing measures the robot's speed, so only falls are scored"
         remedy = f"Name an odometry topic from outside the robot as hardware.{self.NAME}.topic"
         return [Finding("unmeasured", "warning", self.NAME, problem, remedy)]
+
+    def _tilted(self, pose: Pose) -> Pose:
+        """Planar odometry stays level through a fall. The robot's IMU does not."""
+        if pose[3] or pose[4] or not (self._body and self._body.poses):
+            return pose
+        attitude = self._body.poses["robot"]
+        return (*pose[:3], *compose(planar(0.0, 0.0, yaw_of(pose) - yaw_of(attitude)), attitude)[3:])
 
     def _over_the_ground(self) -> Sequence[float]:
         """Forward, leftward and turning, in a frame that has the robot's heading and is level."""

@@ -1,17 +1,19 @@
 """Any arm's end effector, through MoveIt Servo's topics and services."""
 
 import re
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 from srb.contract import ActionTerm, Contract, Leaf
 from srb.contract.geometry import IDENTITY, POSE_FEATURES
 from srb.hardware.adapter import Adapter, Finding, LeafReader, Output, RosName, Signals
-from srb.hardware.adapters.ros_kortex_cartesian import FULL_TWIST, is_twist
+from srb.hardware.adapters.ros_kortex_cartesian import is_twist
 from srb.settings.errors import Fault, UserError
 from srb.settings.model import Positive, Settings
 from srb.transport.bus import Bus
-from srb.transport.messages import TWIST_STAMPED, header
+from srb.transport.messages import TWIST_STAMPED, decode_int8, encode_whole_twist, header
 from srb.transport.seam import Topic
 from srb.transport.stop import StopMessage
 
@@ -20,8 +22,7 @@ _LEAF = re.compile(r"proprio/fk_([a-z0-9]+)_end_effector")
 _UNITS = ("command_in_type", "scale.linear", "scale.rotational")
 _STATUS = "moveit_msgs/msg/ServoStatus"
 _TRIGGER = "std_srvs/srv/Trigger"
-_INVALID = 255  # -1, as a byte.
-_SHARED_HALTS = {_INVALID: "has refused a command as invalid", 2: "has halted at a singularity"}
+_SHARED_HALTS = {-1: "has refused a command as invalid", 2: "has halted at a singularity"}
 _COLLISION, _JOINT_LIMIT = "has halted before a collision", "has halted at a joint's limit"
 _HALTS = {
     "humble": {**_SHARED_HALTS, 4: _COLLISION, 5: _JOINT_LIMIT},
@@ -78,7 +79,9 @@ class MoveitServo(Adapter):
         if not is_twist(term):
             return None
         self._term, topic = term, Topic(f"{self.settings.node}/delta_twist_cmds", TWIST_STAMPED)
-        return Output(term, StopMessage(topic, self._header + bytes(FULL_TWIST.size), True), self._encode)
+        return Output(
+            term, StopMessage(topic, encode_whole_twist([0.0] * 6, self._header), True), self._encode
+        )
 
     def connect(self, bus: Bus, signals: Signals) -> None:
         name = f"{self.settings.node}/status"
@@ -91,8 +94,8 @@ class MoveitServo(Adapter):
 
     def poll(self, now: float) -> bool:
         for data in self._statuses.take():
-            if len(data) > 4:  # The code is the first field of both types.
-                self._halt = _HALTS[self.settings.release].get(data[4])
+            with suppress(struct.error):  # The code is the first field of both types.
+                self._halt = _HALTS[self.settings.release].get(decode_int8(data))
             if self._halt and self._full_scale:
                 raise Fault("hardware_event", f"MoveIt Servo {self._halt}.")
         return False
@@ -126,22 +129,23 @@ class MoveitServo(Adapter):
             if ours and theirs and ours != theirs:
                 raise UserError(f"Servo's {name} is {theirs}, but {key} says {ours}. Leave ours out.")
         units, linear, rotational = (theirs or ours for ours, theirs in zip(stated, told, strict=True))
-        if units == "speed_units":
-            return (1.0,) * 6
-        if not (units and linear and rotational):
+        unitless = units != "speed_units"
+        if unitless and not (units and linear and rotational):
             raise UserError(
                 f"{given.node} did not tell the units of its commands. Give {key}.command_in_type "
                 "as in its configuration, and for unitless, linear_scale and rotational_scale too."
             )
-        full_scale = (linear,) * 3 + (rotational,) * 3
-        for channel, ends, most in zip(term.channels, term.command_ranges, full_scale, strict=True):
-            if (scale := max(map(abs, ends))) > most:
-                raise UserError(
-                    f"The policy asks for up to {scale:g} in {channel}, and Servo takes at most {most:g}. "
-                    "Raise Servo's scale, or set its command_in_type to speed_units."
-                )
-        return full_scale
+        scales = (linear,) * 3 + (rotational,) * 3
+        # After Humble, Servo cuts speed_units to the scales too, and reports nothing.
+        if unitless or given.release != "humble":
+            for channel, ends, most in zip(term.channels, term.command_ranges, scales, strict=True):
+                if most and (speed := max(map(abs, ends))) > most:
+                    raise UserError(
+                        f"The policy asks for up to {speed:g} in {channel}, and Servo takes at most "
+                        f"{most:g}. Raise Servo's scale."
+                    )
+        return scales if unitless else (1.0,) * 6
 
     def _encode(self, command: Sequence[float]) -> bytes:
         values = (value / most for value, most in zip(command, self._full_scale, strict=True))
-        return self._header + FULL_TWIST.pack(*values)
+        return encode_whole_twist(values, self._header)

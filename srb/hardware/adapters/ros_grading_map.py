@@ -1,11 +1,11 @@
 """The landscaping task's maps, pose and score, from a mapping system's height map and the mission."""
 
-import json
 from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
 import numpy as np
+import orjson
 
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import planar
@@ -46,7 +46,7 @@ def _decode_map(image: Image) -> Array:
 
 def _decode_mission(data: bytes) -> tuple[float, Mission]:
     try:
-        return 0.0, parse(Mission, json.loads(decode(data, STRING).data), "its mission")
+        return 0.0, parse(Mission, orjson.loads(decode(data, STRING).data), "its mission")
     except UserError as error:
         raise Unusable(str(error).rstrip(".")) from None
 

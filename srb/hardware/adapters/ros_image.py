@@ -1,7 +1,7 @@
 """Reads colour and depth cameras, at the size that the policy takes."""
 
 import math
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 from pydantic import Field
@@ -35,7 +35,7 @@ class ImageSettings(Settings):
     max_frame_age_s: Positive = DEFAULT_FAULT_AGE_S
 
 
-@cache
+@lru_cache
 def _overlaps(source: int, size: int) -> list[tuple[Array, Array]]:
     """For each new pixel: the old ones that it covers, in turn, and their shares of it."""
     ratio = source / size

@@ -4,21 +4,17 @@ from srb.contract import Leaf
 from srb.hardware.adapter import Finding, LeafReader, RosName
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
 from srb.hardware.gravity import gravity_problem
-from srb.hardware.stream import Stream, StreamAdapter, require_finite
+from srb.hardware.stream import Stream, StreamAdapter, Unusable, require_finite
 from srb.settings.model import Positive, Settings
 from srb.transport.messages import IMU, Imu, decode_imu
 from srb.transport.seam import Topic
+
+_FIELDS = {"proprio/imu_lin_acc": "linear_acceleration", "proprio/imu_ang_vel": "angular_velocity"}
 
 
 class ImuSettings(Settings):
     topic_name: RosName = "/srb/imu/data"
     max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
-
-
-def _decode(data: bytes) -> tuple[float, Imu]:
-    sample = decode_imu(data)
-    require_finite(*sample.angular_velocity, *sample.linear_acceleration)
-    return sample.stamp, sample
 
 
 class RosImu(StreamAdapter):
@@ -29,20 +25,28 @@ class RosImu(StreamAdapter):
     def __init__(self, settings: ImuSettings | None = None) -> None:
         super().__init__(settings)
         topic = Topic(self.settings.topic_name, IMU, reliable=False)
-        self.streams.append(imu := Stream(topic, _decode, self.settings.max_sample_age_s))
-        self._imu = imu
+        self._imu = Stream(topic, self._decode, self.settings.max_sample_age_s)
+        self.streams, self._needed = [self._imu], set[str]()
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
-        readers: dict[str, LeafReader] = {
-            "proprio/imu_lin_acc": lambda: self._imu.latest.linear_acceleration,
-            "proprio/imu_ang_vel": lambda: self._imu.latest.angular_velocity,
-        }
-        return readers.get(leaf.name) if leaf.shape == (3,) else None
+        if leaf.shape != (3,) or not (field := _FIELDS.get(leaf.name)):
+            return None
+        self._needed.add(field)
+        return lambda: getattr(self._imu.latest, field)
+
+    def _decode(self, data: bytes) -> tuple[float, Imu]:
+        sample = decode_imu(data)
+        for field in self._needed:
+            if not getattr(sample, field):
+                raise Unusable(f"it has no {field}, going by the -1 in that covariance")
+        require_finite(*sample.angular_velocity, *sample.linear_acceleration)
+        return sample.stamp, sample
 
     def findings(self) -> list[Finding]:
-        if not (self._imu.has_sample and (orientation := self._imu.latest.orientation)):
+        sample = self._imu.latest if self._imu.has_sample else None
+        if not (sample and sample.orientation and sample.linear_acceleration):
             return []
-        if not (problem := gravity_problem(orientation, self._imu.latest.linear_acceleration)):
+        if not (problem := gravity_problem(sample.orientation, sample.linear_acceleration)):
             return []
         remedy = "Keep the robot still, and check the IMU driver's axes and its quaternion order (x, y, z, w)"
         return [Finding("gravity", "error", self.settings.topic_name, problem, remedy)]

@@ -100,7 +100,7 @@ class RosJointState(Adapter):
         done: set[str] = set()
         for data in reversed(self._take()):
             try:
-                done |= self._read(decode(data, JOINT_STATE), now)
+                done |= self._read(decode(data, JOINT_STATE), now, done)
             except ValueError as error:
                 self._complaint = str(error)
                 for freshness in self.inputs:
@@ -109,12 +109,15 @@ class RosJointState(Adapter):
                 break
         return bool(done)
 
-    def _read(self, message: Any, now: float) -> frozenset[str]:
-        """Returns the joints that it had news of."""
+    def _read(self, message: Any, now: float, done: set[str]) -> frozenset[str]:
+        """Returns the joints that it had news of. Those `done` have been read from a later message."""
         places = {name: place for place, name in enumerate(message.name) if name in self._needed}
         self._heard.update(message.name[:64] if len(self._heard) < 64 else ())
+        if places and places.keys() <= done:
+            return frozenset()
         values = {}
-        for joint, place in places.items():
+        for joint in places.keys() - done:
+            place = places[joint]
             for field in self._needed[joint]:
                 column = getattr(message, field)
                 if len(column) != len(message.name) or not math.isfinite(column[place]):

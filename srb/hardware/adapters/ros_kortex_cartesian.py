@@ -1,7 +1,6 @@
 """A Kinova Gen3's end effector, through the twist controller of Kinova's ROS 2 driver."""
 
 import math
-import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +8,9 @@ from srb.contract import ActionTerm, Contract, Leaf
 from srb.contract.geometry import POSE_FEATURES, Pose, relative
 from srb.hardware.adapter import Adapter, LeafReader, Output, RosName
 from srb.settings.model import Settings
-from srb.transport.messages import LITTLE_ENDIAN, TWIST
+from srb.transport.messages import TWIST, encode_whole_twist
 from srb.transport.seam import Topic
 from srb.transport.stop import StopMessage
-
-FULL_TWIST = struct.Struct("<6d")
 
 
 def is_twist(term: ActionTerm) -> bool:
@@ -52,7 +49,7 @@ class RosKortexCartesian(Adapter):
     def drive(self, term: ActionTerm) -> Output | None:
         if not is_twist(term):
             return None
-        stop = StopMessage(Topic(self.settings.topic, TWIST), LITTLE_ENDIAN + bytes(FULL_TWIST.size))
+        stop = StopMessage(Topic(self.settings.topic, TWIST), encode_whole_twist([0.0] * 6))
         return Output(term, stop, self._encode)
 
     def _encode(self, command: Sequence[float]) -> bytes:
@@ -60,4 +57,4 @@ class RosKortexCartesian(Adapter):
         linear, angular = (
             relative(turn, (*part, 0.0, 0.0, 0.0, 1.0))[:3] for part in (command[:3], command[3:])
         )
-        return LITTLE_ENDIAN + FULL_TWIST.pack(*linear, *map(math.degrees, angular))
+        return encode_whole_twist((*linear, *map(math.degrees, angular)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from srb.contract import Contract, Leaf
 from srb.contract.geometry import Pose, yaw_of
 from srb.hardware.adapter import LeafReader, RosName
-from srb.hardware.frames import checked_pose
+from srb.hardware.frames import checked_pose, may_link
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S
 from srb.hardware.stream import Stream, StreamAdapter, Unusable, require_finite
 from srb.settings.errors import UserError
@@ -21,10 +21,9 @@ from srb.transport.messages import (
     encode_stamp,
     is_little_endian,
     pad,
-    string_span,
+    read_frame,
 )
 from srb.transport.seam import Topic
-from srb.transport.tf_message import encode_tf
 
 ODOMETRY = "nav_msgs/msg/Odometry"
 _NUMBERS = both_orders("7d288x6d288x")
@@ -83,7 +82,7 @@ class RosOdometry(StreamAdapter):
         changed = self._odometry.poll(now)
         if changed and self._tf and self.settings.as_transform:
             sample = self._odometry.latest
-            self._tf.feed(encode_tf(self._odometry.freshness.stamp, [(*sample.frames, sample.pose)]), now)
+            self._tf.feed(sample.frames, self._odometry.freshness.stamp, sample.pose, now)
         return changed
 
     def raw(self) -> Mapping[str, Sequence[float]]:
@@ -91,8 +90,8 @@ class RosOdometry(StreamAdapter):
         return {"odometry/pose": pose, "odometry/linear": linear, "odometry/angular": angular}
 
     def _decode(self, data: bytes) -> tuple[float, _Sample]:
-        parent, parent_end = string_span(data, 12)
-        child, child_end = string_span(data, parent_end)
+        parent, parent_end = read_frame(data, 12)
+        child, child_end = read_frame(data, parent_end)
         values = _NUMBERS[is_little_endian(data)].unpack_from(data, aligned(child_end, 8))
         require_finite(*values)
         pose, linear, angular = checked_pose(values[:7]), values[7:10], values[10:]
@@ -103,5 +102,6 @@ class RosOdometry(StreamAdapter):
             raise Unusable(
                 f"{speed:.3g} m/s and {turn:.3g} rad/s are past max_linear_m_s or max_angular_rad_s"
             )
-        frames = data[parent : parent_end - 1].decode(), data[child : child_end - 1].decode()
-        return decode_stamp(data), _Sample(frames, pose, linear, angular)
+        if self.settings.as_transform and not may_link(parent, child):
+            raise Unusable("a transform needs its frame_id and child_frame_id, and two different ones")
+        return decode_stamp(data), _Sample((parent, child), pose, linear, angular)

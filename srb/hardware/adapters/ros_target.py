@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from srb.contract import Contract
 from srb.contract.geometry import IDENTITY, Pose, compose, planar, relative, yaw_of
 from srb.hardware.adapter import Finding, RosName, Signals
-from srb.hardware.frames import checked_pose
+from srb.hardware.frames import INVALID_POSE, checked_pose
 from srb.hardware.stream import Stream, StreamAdapter, Unusable
 from srb.settings.errors import UserError
 from srb.settings.model import Number, Positive, Settings
@@ -173,5 +173,5 @@ class RosTarget(StreamAdapter):
         if goal.header.frame_id.removeprefix("/") != world:
             raise Unusable(f"it is in the frame '{goal.header.frame_id}', and goals must be in {world}")
         if not (pose := checked_pose(_POSE(goal.pose))):
-            raise Unusable("its pose is not finite, or its quaternion not of unit length")
+            raise Unusable(INVALID_POSE)
         return 0.0, _flat(pose)

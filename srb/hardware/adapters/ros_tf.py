@@ -12,7 +12,7 @@ from pydantic import field_validator
 from srb.contract import Leaf
 from srb.contract.geometry import IDENTITY, POSE_FEATURES, Pose, compose, from_roll_pitch_yaw, relative
 from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
-from srb.hardware.frames import FrameTree, Link, checked_pose, pose_along
+from srb.hardware.frames import INVALID_POSE, FrameTree, Link, checked_pose, may_link, pose_along
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
 from srb.settings.errors import Fault
 from srb.settings.model import Number, Positive, Settings
@@ -22,6 +22,8 @@ from srb.transport.tf_message import TF_MESSAGE, VALUES_PER_TRANSFORM, Layout, L
 
 _LEAF = re.compile(r"state/tf_([a-z0-9]+)_(.+?)_to_(.+)")
 _QUEUE = 100  # As in tf2: many publishers share the topic, so the newest message alone is not enough.
+_LINKS_SHOWN = 12
+_BY_ODOMETRY = "Where the robot publishes only Odometry, set hardware.ros_odometry.as_transform=true"
 
 
 class StaticTransform(Settings):
@@ -67,6 +69,7 @@ class RosTf(Adapter):
         self._static_messages: deque[bytes] = deque()
         self._pairs: dict[tuple[str, str], Pose] = {}
         self._chains: dict[str, list[Link]] = {}
+        self._placed: set[str] = set()
         self._reshaped = True
         self._seen_by_policy = False
         self._shown_target: tuple[str, Pose] | None = None
@@ -111,6 +114,7 @@ class RosTf(Adapter):
             )
         else:
             self._attach(parent, child, None).pose = pose
+            self._placed.add(child)
         self._update()
 
     def show_target(self, base: str, pose: Pose) -> None:
@@ -119,9 +123,9 @@ class RosTf(Adapter):
         if self._chains:
             self._update()
 
-    def feed(self, data: bytes, now: float) -> None:
-        """For another adapter: takes a TFMessage as if it had come on the topic."""
-        self._read_moving(self._layouts.of(data), data, now)
+    def feed(self, frames: tuple[str, str], stamp: float, pose: Pose, now: float) -> None:
+        """For another adapter: takes a transform as if it had come on the topic."""
+        self._read_moving([frames], (stamp, 0, *pose), now)
         self._update()
 
     def connect(self, bus: Bus, signals: Signals) -> None:
@@ -149,7 +153,7 @@ class RosTf(Adapter):
             except struct.error:
                 continue  # Another node's broken message is no reason to stop; a missing pose will be.
         for layout, data in newest.items():
-            changed |= self._read_moving(layout, data, now)
+            changed |= self._read_moving(layout.frames, layout.read_numbers(data), now)
         if changed := changed or self._reshaped:
             self._update()
         return changed
@@ -178,34 +182,57 @@ class RosTf(Adapter):
             problem = f"{frames} are joined only by static transforms, so no motion would ever show"
             return [Finding("broken_tf", "error", topic, problem, f"Publish the robot's pose on {topic}")]
         first, second = next(pair for pair in self._pairs if self._between(pair) is None)
-        if not self._tree.links:
-            remedy = f"Start the node that publishes {frame(first)} and {frame(second)}"
-            return [Finding("missing_input", "error", topic, "no transform has arrived", remedy)]
-        problem = f"no chain joins {frame(first)} and {frame(second)}; there is {self._tree.describe()}"
-        known = {name for link in self._tree.links.values() for name in (link.parent, link.child)}
+        heard = [link for link in self._tree.links.values() if link.child not in self._placed]
+        if not heard:
+            remedy = "Start the robot's driver, or name its topic with hardware.ros_tf.topic. "
+            return [
+                Finding("missing_input", "error", topic, "no transform has arrived", remedy + _BY_ODOMETRY)
+            ]
+        names = sorted(f"{link.parent}→{link.child}" for link in heard)
+        listed = ", ".join(names[:_LINKS_SHOWN]) + (", ..." if len(names) > _LINKS_SHOWN else "")
+        problem = f"no chain joins {frame(first)} and {frame(second)}; there is {listed}"
+        known = {name for link in heard for name in (link.parent, link.child)} | self._placed
         absent = second if frame(first) in known else first
-        remedy = f"Publish the missing link, or name your frame with hardware.ros_tf.frames.{absent}=FRAME"
+        naming = f"name your frame with hardware.ros_tf.frames.{absent}=FRAME"
         if absent == "target":
-            remedy += ", or give hardware.ros_target an area, points or a topic"
-        remedy += ". An Odometry topic can be a link too, with hardware.ros_odometry.as_transform=true"
+            remedy = (
+                "Give the rover somewhere to go, such as 'hardware.ros_target.points=[[1, 0]]', "
+                f"or publish a frame target, or {naming}"
+            )
+        else:
+            remedy = f"Publish the missing link, or {naming}. {_BY_ODOMETRY}"
         return [Finding("broken_tf", "error", topic, problem, remedy)]
 
-    def _read_moving(self, layout: Layout, data: bytes, now: float) -> bool:
-        values, changed, at = layout.read_numbers(data), False, -VALUES_PER_TRANSFORM
-        for parent, child in layout.frames:
+    def _read_moving(self, frames: list[tuple[str, str]], values: Sequence[float], now: float) -> bool:
+        changed, at = False, -VALUES_PER_TRANSFORM
+        for parent, child in frames:
             at += VALUES_PER_TRANSFORM
-            link = self._tree.links.get(child)
-            if link is None or link.parent != parent or link.freshness is None:
-                age_s = self.settings.max_transform_age_s
-                link = self._attach(parent, child, Freshness(f"{parent}→{child}", self.settings.topic, age_s))
-            freshness, pose = link.freshness, checked_pose(values[at + 2 : at + VALUES_PER_TRANSFORM])
-            assert freshness
-            if pose is None:
-                freshness.complaint = "its pose is not finite, or its quaternion not of unit length"
-            elif freshness.see(values[at] + values[at + 1] * 1e-9, now):
+            link, stamp = self._tree.links.get(child), values[at] + values[at + 1] * 1e-9
+            pose = checked_pose(values[at + 2 : at + VALUES_PER_TRANSFORM])
+            if link is None or link.parent != parent or (freshness := link.freshness) is None:
+                self._adopt(parent, child, stamp, pose, now)
+            elif pose is None:
+                freshness.complaint = INVALID_POSE
+            elif freshness.see(stamp, now):
                 link.pose = pose
                 changed = changed or freshness in self.inputs
         return changed
+
+    def _adopt(self, parent: str, child: str, stamp: float, pose: Pose | None, now: float) -> None:
+        """As in tf2, only a valid and newer transform gives a frame another parent."""
+        old = self._tree.links.get(child)
+        # Until the frames are joined, an invalid link is kept too, so that the checks can say what is wrong.
+        if not may_link(parent, child) or (pose is None and (old or self._chains)):
+            return
+        # The age is the frame's, so that two publishers with dead stamps cannot take turns at being new.
+        freshness = old.freshness if old else None
+        freshness = freshness or Freshness("", self.settings.topic, self.settings.max_transform_age_s)
+        if pose is None:
+            freshness.complaint = INVALID_POSE
+        elif not freshness.see(stamp, now) and old:
+            return
+        freshness.name = f"{parent}→{child}"
+        self._attach(parent, child, freshness).pose = pose or IDENTITY
 
     def _read_static(self, data: bytes) -> bool:
         try:
@@ -219,14 +246,14 @@ class RosTf(Adapter):
         return True
 
     def _set_static(self, parent: str, child: str, values: Sequence[float]) -> None:
-        link = self._tree.links.get(child)
+        link, pose = self._tree.links.get(child), checked_pose(values)
         # A frame that has been seen to move must go on ageing, whatever else is said of it.
-        if (pose := checked_pose(values)) and not (link and link.freshness):
-            self._attach(parent, child, None).pose = pose
+        if pose and may_link(parent, child) and not (link and link.freshness):
+            (link if link and link.parent == parent else self._attach(parent, child, None)).pose = pose
 
     def _attach(self, parent: str, child: str, freshness: Freshness | None) -> Link:
         link = Link(parent, child, freshness)
-        self._tree.attach(link, keep={used.child for chain in self._chains.values() for used in chain})
+        self._tree.attach(link, keep=self._chains.values())
         self._reshaped = True
         return link
 

@@ -11,11 +11,12 @@ from srb.hardware.adapter import Adapter, Finding, LeafReader, Output, Question,
 from srb.hardware.legged import factory
 from srb.hardware.legged.checks import check_states
 from srb.hardware.legged.leaves import reading_of
-from srb.hardware.legged.modes import LIE, POLICY, RAMP, RECOVERY, STAND, WALK, is_lying
+from srb.hardware.legged.modes import LIE, STAND, WALK
 from srb.hardware.legged.relay import LeggedRelay, RecoveryRelay
 from srb.hardware.legged.remote import sticks_of
 from srb.hardware.legged.repeater import LeggedRepeater, damping_message
 from srb.hardware.legged.settings import UnitreeSettings, make_plan, motors_of
+from srb.hardware.legged.start import RECENT_STATES, UprightStart
 from srb.hardware.legged.states import States
 from srb.hardware.stream import Stream
 from srb.settings.errors import UserError
@@ -28,7 +29,6 @@ from srb.transport.unitree_remote import decode_remote
 log = logging.getLogger(__name__)
 
 STILL_RAD_S = 0.5
-_AVERAGED = 25
 _REMOTE_ADVICE = {
     LIE: "The robot stays passive until L2+A or L2+up is pressed on the remote.",
     STAND: "The robot waits until start or R1+X is pressed on the remote.",
@@ -44,7 +44,7 @@ class Unitree(Adapter):
         super().__init__(settings)
         self.sticks: Sequence[float] = (0.0, 0.0, 0.0)
         """The remote's: forward, left and turning left, each from -1 to 1."""
-        self._recent: deque[LowState] = deque(maxlen=_AVERAGED)
+        self._recent: deque[LowState] = deque(maxlen=RECENT_STATES)
         self._remote, self._remote_wish = b"", int(WALK)
         self._armed = self._took_over = self._waiting = False
         self._recovery: tuple[Output, Sequence[int]] | None = None
@@ -64,25 +64,28 @@ class Unitree(Adapter):
         topic = self._wire.battery_topic
         self._battery = Stream(topic, lambda data: (0.0, decode_battery(data)), None) if topic else None
         repeater = LeggedRepeater(plan, settings.max_state_age_s, contract.period_s, settings.start_by_remote)
-        self._period_s, self._starts_fallen = contract.period_s, starts_fallen(contract)
-        if self._starts_fallen:
-            self._output = self._recovery_output(contract, repeater)
-            assert isinstance(self._output.relay, LeggedRelay)
-            self._relay = self._output.relay
-            return
-        motors = motors_of(self._robot, term.channels)
-        self._relay = LeggedRelay(repeater, motors, self._states, contract.period_s)
-        rest = [facts.start_pose[name] for name in term.channels]
-        stop = damping_message(self._wire, plan, 0)
-        self._output = Output(term, stop, self._encode, rest=rest, relay=self._relay)
+        self._relay: LeggedRelay
+        if starts_fallen(contract):
+            from srb.hardware.legged.recovery_leaves import FallenStart
+
+            self._start: UprightStart = FallenStart(self._robot, contract.period_s, settings.recovery.sunk_m)
+            self._output, self._relay = self._recovery_output(contract, repeater, is_the_task=True)
+        else:
+            self._start, motors = UprightStart(self._robot), motors_of(self._robot, term.channels)
+            self._relay = LeggedRelay(repeater, motors, self._states, contract.period_s)
+            rest = [facts.start_pose[name] for name in term.channels]
+            stop = damping_message(self._wire, plan, 0)
+            self._output = Output(term, stop, self._encode, rest=rest, relay=self._relay)
 
     def drive_recovery(self, contract: Contract) -> Output:
-        return self._recovery_output(contract, self._relay.repeater)
+        return self._recovery_output(contract, self._relay.repeater, is_the_task=False)[0]
 
-    def _recovery_output(self, contract: Contract, repeater: LeggedRepeater) -> Output:
+    def _recovery_output(
+        self, contract: Contract, repeater: LeggedRepeater, *, is_the_task: bool
+    ) -> tuple[Output, RecoveryRelay]:
         from srb.hardware.legged.recovery_plan import with_recovery
 
-        plans = with_recovery(self._plan, contract, self.settings, is_the_task=self._starts_fallen)
+        plans = with_recovery(self._plan, contract, self.settings, is_the_task=is_the_task)
         self._plan, _ = repeater.plan, repeater.recovery = plans
         repeater.policy_period_s = max(repeater.policy_period_s, contract.period_s)
         (term,) = contract.actions
@@ -90,14 +93,11 @@ class Unitree(Adapter):
         relay = RecoveryRelay(repeater, motors, self._states, contract.period_s)
         output = Output(term, damping_message(self._wire, self._plan, 0), self._encode, relay=relay)
         self._recovery = output, motors
-        return output
+        return output, relay
 
     def supply(self, leaf: Leaf) -> LeafReader | None:
-        if self._starts_fallen:
-            from srb.hardware.legged.recovery_leaves import measurement_of
-
-            if measure := measurement_of(leaf, self._robot, self._recent, self._period_s):
-                return measure
+        if measure := self._start.measurement(leaf, self._recent):
+            return measure
         states, read = self._states, reading_of(leaf, self._robot, self.settings.quaternion_order)
         return (lambda: read(states.latest)) if read else None
 
@@ -107,7 +107,7 @@ class Unitree(Adapter):
     def connect(self, bus: Bus, signals: Signals) -> None:
         self._bus, self._signals = bus, signals
         states = self._states
-        states.connect(bus, _AVERAGED if self._starts_fallen else 1)
+        states.connect(bus, self._start.STATES_PER_STEP)
         self.topics, self.inputs, self.reader = [states.topic], [states.freshness], states.reader
         if self._battery:
             self._battery.connect(bus)
@@ -119,9 +119,7 @@ class Unitree(Adapter):
             self._relay.board.battery = self._battery.latest
         if self._armed:
             self._follow_the_guard()
-        # The strain needs every state, since a torque peaks just after a new target.
-        new = list(states.each(now)) if self._starts_fallen else [states.latest] if states.poll(now) else ()
-        if not new:
+        if not (new := list(states.each(now))):
             return False
         state = states.latest
         if self._recovery:  # A limp robot's commands start from where its joints are.
@@ -145,8 +143,7 @@ class Unitree(Adapter):
         battery = self._states.latest.battery
         if self._battery and self._battery.has_sample:
             battery = self._battery.latest
-        modes = (RECOVERY,) if self._starts_fallen else (RAMP, POLICY, RECOVERY)
-        limits = [self._plan.limits[mode] for mode in modes if mode in self._plan.limits]
+        limits = [self._plan.limits[mode] for mode in self._start.MODES if mode in self._plan.limits]
         order = self.settings.quaternion_order
         found = list(check_states(self._states.topic.name, self._recent, battery, limits, order))
         if self._battery and battery is None:
@@ -197,16 +194,10 @@ class Unitree(Adapter):
                     log.warning("%s", advice)
 
     def _is_down(self) -> bool:
-        assert self._robot.lying_pose
         self.poll(now := time.monotonic())
         state, freshness = self._states.latest, self._states.freshness
-        is_down = is_lying(state.positions, self._robot.lying_pose, self._robot.standing_pose)
-        if self._starts_fallen:  # Its factory controller cannot lie it down, and need not.
-            from srb.hardware.legged.recovery_leaves import has_fallen
-
-            is_down |= has_fallen(self._robot, state, self.settings.recovery.sunk_m)
         return (
             now - freshness.sampled_at < freshness.fault_age_s
-            and is_down
+            and self._start.is_down(state)
             and max(map(abs, state.velocities)) < STILL_RAD_S
         )

@@ -15,7 +15,7 @@ from srb.settings.model import Number, Positive, Settings
 from srb.tasks.legged import COMMAND, GAIT_PHASE, legged_facts
 from srb.tasks.velocity import ASKED
 from srb.transport.bus import Bus
-from srb.transport.messages import TWIST, TWIST_STAMPED, decode_planar_twist
+from srb.transport.messages import TWIST, TWIST_STAMPED, decode_whole_twist
 from srb.transport.seam import Topic
 
 _STILL = (0.0, 0.0, 0.0)
@@ -112,5 +112,6 @@ class VelocityCommand(Adapter):
         return [math.sin(angle) if label == "sin" else math.cos(angle) for label in leaf.labels]
 
     def _decode(self, data: bytes) -> tuple[float, Sequence[float]]:
-        require_finite(*(velocity := decode_planar_twist(data, self.settings.stamped)))
-        return 0.0, velocity
+        forward, leftward, *_, turning = decode_whole_twist(data, self.settings.stamped)
+        require_finite(forward, leftward, turning)
+        return 0.0, (forward, leftward, turning)

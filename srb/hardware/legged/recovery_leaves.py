@@ -7,7 +7,9 @@ from operator import mul, truediv
 from srb.contract import Leaf
 from srb.hardware.adapter import LeafReader
 from srb.hardware.legged.limits import tilt_deg
+from srb.hardware.legged.modes import RECOVERY
 from srb.hardware.legged.stance import LEGS
+from srb.hardware.legged.start import RECENT_STATES, UprightStart
 from srb.hardware.legged.states import TICK_S, ticks_between
 from srb.tasks.legged_robots import LeggedRobot
 from srb.tasks.recovery import STRAIN, SUPPORT
@@ -15,17 +17,25 @@ from srb.tasks.velocity import FALLEN_RAD
 from srb.transport.unitree import LowState
 
 
-def measurement_of(
-    leaf: Leaf, robot: LeggedRobot, states: Sequence[LowState], period_s: float
-) -> LeafReader | None:
-    """`states` is kept up to date by the caller."""
-    if leaf.name == SUPPORT.name:
-        return lambda: tuple(LEGS[robot.name].support(states[-1]))
-    return (lambda: _strain(robot, states, period_s)) if leaf.name == STRAIN.name else None
+class FallenStart(UprightStart):
+    MODES = (RECOVERY,)
+    STATES_PER_STEP = (
+        RECENT_STATES  # The strain needs them all, since a torque peaks just after a new target.
+    )
 
+    def __init__(self, robot: LeggedRobot, period_s: float, sunk_m: float) -> None:
+        super().__init__(robot)
+        self._period_s, self._sunk_m = period_s, sunk_m
 
-def has_fallen(robot: LeggedRobot, state: LowState, sunk_m: float) -> bool:
-    return tilt_deg(state) > math.degrees(FALLEN_RAD) or LEGS[robot.name].height_m(state) < sunk_m
+    def measurement(self, leaf: Leaf, states: Sequence[LowState]) -> LeafReader | None:
+        if leaf.name == SUPPORT.name:
+            return lambda: tuple(LEGS[self._robot.name].support(states[-1]))
+        return (lambda: _strain(self._robot, states, self._period_s)) if leaf.name == STRAIN.name else None
+
+    def is_down(self, state: LowState) -> bool:
+        """The factory controller cannot lie a fallen robot down, and need not."""
+        has_sunk = LEGS[self._robot.name].height_m(state) < self._sunk_m
+        return has_sunk or tilt_deg(state) > math.degrees(FALLEN_RAD) or super().is_down(state)
 
 
 def _strain(robot: LeggedRobot, states: Sequence[LowState], period_s: float) -> tuple[float, ...]:

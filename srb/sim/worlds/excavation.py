@@ -7,7 +7,6 @@ import numpy as np
 from srb.contract.geometry import IDENTITY, compose, planar, rotation_matrix
 from srb.contract.inputs import Array
 from srb.hardware.adapters.ros_depth_heightmap import CAMERA_INFO
-from srb.hardware.adapters.ros_kortex_cartesian import FULL_TWIST
 from srb.sim.arm import Arm
 from srb.sim.soil import Soil
 from srb.sim.wire import Wire, World
@@ -15,7 +14,7 @@ from srb.tasks import gen3
 from srb.tasks.excavation import BASE, SCOOP_LENGTH_M
 from srb.transport.codec import encode
 from srb.transport.image_message import IMAGE
-from srb.transport.messages import IMU, TWIST, Imu, encode_imu
+from srb.transport.messages import IMU, TWIST, Imu, decode_whole_twist, encode_imu
 from srb.transport.seam import Topic
 
 SCOOP_WIDTH_M, SCOOP_M3, SPILLS_BEYOND_RAD = 0.16, 1e-3, math.radians(50)
@@ -35,9 +34,7 @@ class ExcavationWorld(World):
         )
         self._tracked, self._camera_frame = wire.settings_of("ros_optitrack"), camera.camera_frame
         # As on the robot, the last twist stays in force.
-        self._twist = wire.commands(
-            Topic(self._kortex.topic, TWIST), lambda data: FULL_TWIST.unpack_from(data, 4)
-        )
+        self._twist = wire.commands(Topic(self._kortex.topic, TWIST), decode_whole_twist)
         self._depth = wire.writer(Topic(camera.depth_topic, IMAGE))
         self._lens = wire.writer(Topic(camera.camera_info_topic, CAMERA_INFO))
         self._imu = wire.writer(Topic(wire.settings_of("ros_imu").topic_name, IMU, depth=10))
