@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -34,14 +35,20 @@ class Bus:
     """
 
     def __init__(
-        self, node_name: str, choice: str = "auto", interface: str | None = None, shared_memory: bool = True
+        self,
+        node_name: str,
+        choice: str = "auto",
+        interface: str | None = None,
+        shared_memory: bool = True,
+        short_lease: bool = False,
     ) -> None:
         if choice not in TRANSPORTS:
             raise unknown("transport", choice, TRANSPORTS)
         if choice == "rclpy":
             require("rclpy", "ros", "--transport rclpy")
         self.choice, self.interface = choice, interface
-        self.network = Network.from_environment()
+        network = Network.from_environment()
+        self.network = replace(network, short_lease=short_lease and network.reaches_out)
         self.carriers: dict[str, str] = {}
         """The transport of each topic and service that was opened."""
         self._node_name, self._shared_memory = node_name, shared_memory

@@ -28,7 +28,7 @@ from cyclonedds.sub import DataReader
 
 from srb.settings.errors import UserError
 from srb.transport.cyclone_types import dds_topic
-from srb.transport.network import Network
+from srb.transport.network import ANNOUNCE_MS, LEASE_MS, Network
 from srb.transport.seam import ENDLESS_NS, Endpoint, Topic
 
 _ANY = SampleState.Any | ViewState.Any | InstanceState.Any
@@ -50,6 +50,10 @@ def configuration(network: Network, interface: str | None) -> str:
             peers.append("127.0.0.1")
         else:
             discovery = f"<Tag>alone-{os.getpid()}</Tag>"
+    if network.short_lease:
+        discovery += (
+            f"<LeaseDuration>{LEASE_MS}ms</LeaseDuration><SPDPInterval>{ANNOUNCE_MS}ms</SPDPInterval>"
+        )
     if interface:
         general += f'<Interfaces><NetworkInterface name="{escape(interface)}"/></Interfaces>'
     if peers:

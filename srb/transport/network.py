@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from srb.settings.errors import UserError
 
 MAX_DOMAIN = 232
+LEASE_MS, ANNOUNCE_MS = 1000, 100
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,15 @@ class Network:
     discovery: str
     """OFF, LOCALHOST, SUBNET or SYSTEM_DEFAULT."""
     peers: tuple[str, ...]
+    short_lease: bool = False
+    """Whether a node that has not heard us for `LEASE_MS` is to forget us, and so send us no more.
+
+    Nothing else shows that commands are lost while sensors still come.
+    """
+
+    @property
+    def reaches_out(self) -> bool:
+        return bool(self.peers) or self.discovery not in ("LOCALHOST", "OFF")
 
     @classmethod
     def from_environment(cls) -> "Network":
