@@ -13,13 +13,19 @@ class HeightGrid(Settings):
     """`ny` rows run along x from the forward offset; `nx` columns along y, centred on the lateral offset."""
 
     nx: Count = 16
+    """How many columns, along y."""
     ny: Count = 16
+    """How many rows, along x."""
     cell_size_m: Positive = 0.05
+    """A cell's side."""
     forward_offset_m: Number = 0.3
+    """The x of the near edge."""
     lateral_offset_m: Number = 0.0
+    """The y of the middle."""
     dead_zone_m: Number = 0.3
     """Points with a smaller x are the robot's own."""
     frame: str = "base_link"
+    """The frame that the grid lies in."""
     max_range_m: Positive = 2.0
     """What an empty cell holds."""
 

@@ -25,23 +25,30 @@ _listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple)
 
 
 class Tie(Settings):
-    """Each value becomes `offset + scale × value` on its way."""
-
     topic: RosName
+    """The topic's name."""
     type: TypeName
+    """Its message type, such as `sensor_msgs/msg/Imu`."""
     fields: Annotated[tuple[str, ...], _listed, Setting(min_length=1)]
+    """Paths to numbers, in the order of the leaf's values or the term's channels."""
     scale: Annotated[tuple[Number, ...], _listed] = (1.0,)
+    """A value becomes offset + scale × value. One number, or one for each value."""
     offset: Annotated[tuple[Number, ...], _listed] = (0.0,)
+    """One number, or one for each value."""
 
 
 class InputTie(Tie):
     max_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """With no usable message for this long, it is a fault. Age goes by a header's stamp, else by arrival."""
 
 
 class OutputTie(Tie):
     stop: Literal["zero", "hold"] | dict[str, JsonValue]
+    """`zero`; `hold`, for the last command; or fields to write over a command of zero."""
     constants: dict[str, JsonValue] = Setting(default_factory=dict)
+    """Other fields, by their paths. The rest are zero."""
     measured: InputTie | None = None
+    """With `hold`: an input that says where the actuator is, so that the run starts from there."""
 
     @field_validator("stop", mode="before")
     @classmethod

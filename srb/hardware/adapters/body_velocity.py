@@ -17,11 +17,17 @@ _UNMEASURED = (math.nan,) * 3
 
 class BodyVelocitySettings(OdometrySettings):
     topic: RosName | None = None  # type: ignore[assignment]
+    """Of `nav_msgs/Odometry`. With none, only falls are scored."""
     for_policy: bool = False
     """Whether the policy may see it too, and not just the score."""
 
 
 class BodyVelocity(RosOdometry):
+    """Measures a legged robot's speed from an odometry topic outside it, such as motion capture's.
+
+    Where that odometry is planar, the replay takes the tilt from the robot's IMU.
+    """
+
     NAME = "body_velocity"
     SETTINGS = BodyVelocitySettings
     settings: BodyVelocitySettings

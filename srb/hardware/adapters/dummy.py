@@ -9,7 +9,10 @@ from srb.hardware.adapter import Adapter, LeafReader, Output
 
 
 class Dummy(Adapter):
-    """It claims every leaf and term, so it cannot be combined with a real actuator and steer it."""
+    """Stands in for a whole robot, with random observations and no ROS.
+
+    It claims every leaf and term, so it cannot be combined with a real actuator and steer it.
+    """
 
     NAME = "dummy"
     IS_HARDWARE = False

@@ -22,9 +22,13 @@ _SHORTEST_MOVE_S = 0.05
 
 class GripperSettings(Settings):
     topic: RosName = "/gripper_controller/joint_trajectory"
+    """The controller's, of `JointTrajectory`."""
     gripper_joint_names: tuple[str, ...] = ()
+    """The controller's joints. Required."""
     open_gripper_joint_positions: tuple[Number, ...] = ()
+    """One for each joint, in rad or m. Required."""
     closed_gripper_joint_positions: tuple[Number, ...] = ()
+    """Likewise, and each different from the open one."""
     travel_s: Positive = 1.0
     """From open to closed."""
 
@@ -47,7 +51,11 @@ class _Fingers(Output):
 
 
 class MoveitGripper(Adapter):
-    """A stop leaves its last command in force, so that nothing is dropped."""
+    """Opens and closes a gripper through a joint trajectory controller.
+
+    It drives a switch: open above zero, else closed. A stop leaves the last command in force, so that nothing
+    is dropped. It gives `*/joint_pos_end_effector_normalized`, from -1 when closed to 1.
+    """
 
     NAME = "moveit_gripper"
     SETTINGS = GripperSettings

@@ -39,21 +39,31 @@ _START: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
 
 class ServoSettings(Settings):
     node: RosName = "/servo_node"
+    """Servo's node, under which its topics and services lie."""
     release: Literal["humble", "jazzy"] = "jazzy"
-    """Later releases are as Jazzy."""
+    """Of ROS 2. Later releases are as Jazzy."""
     base_link_name: str = "base_link"
+    """The frame in which the end effector's pose is given."""
     end_effector_name: str = "end_effector"
+    """The end effector's frame."""
     frame_id: str | None = None
-    """Of the twist, where that is not the base."""
+    """The twist's frame, where that is not the base's."""
     start: bool = True
+    """Whether arming starts Servo, or switches it to twists, and unpauses it."""
     command_in_type: Literal["speed_units", "unitless"] | None = None
-    """With the two scales, for where Servo cannot be asked."""
+    """Servo's parameter of that name, for where there is no rclpy to ask it."""
     linear_scale: Positive | None = None
+    """Likewise its `scale.linear`, in m/s."""
     rotational_scale: Positive | None = None
+    """Likewise its `scale.rotational`, in rad/s."""
 
 
 class MoveitServo(Adapter):
-    """Servo is left running at the end: a pause would cut its own braking short."""
+    """Drives any arm's end effector with a twist of six channels, through MoveIt Servo.
+
+    It gives `proprio/fk_<feature>_end_effector`, with the features of `ros_tf`. Servo is left running at the
+    end: a pause would cut its own braking short.
+    """
 
     NAME = "moveit_servo"
     SETTINGS = ServoSettings

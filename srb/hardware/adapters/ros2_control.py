@@ -27,11 +27,15 @@ def encode_array(values: Sequence[float]) -> bytes:
 
 class ControlSettings(Settings):
     position_controller: RosName = "/forward_position_controller"
+    """The node that takes a term of positions."""
     velocity_controller: RosName = "/forward_velocity_controller"
+    """The node that takes a term of velocities."""
     effort_controller: RosName = "/forward_effort_controller"
+    """The node that takes a term of efforts."""
     joints: tuple[str, ...] = ()
-    """The controller's order, for where it cannot be asked."""
+    """The controller's order, for where there is no rclpy to ask it."""
     stop_effort: Number | None = None
+    """What a stop sends to each joint, in N m or N. A term of efforts needs it, since a joint may fall."""
 
 
 @dataclass
@@ -52,7 +56,11 @@ class _Controller:
 
 
 class Ros2Control(Adapter):
-    """Its messages have no names, so the controller is asked for its order of joints."""
+    """Drives a `*/joint_*` term through one of ros2_control's forward command controllers.
+
+    Its messages have no names, so the controller is asked for its order of joints. A position stays in force
+    as its stop, and a velocity stops at zero.
+    """
 
     NAME = "ros2_control"
     SETTINGS = ControlSettings

@@ -17,11 +17,15 @@ from srb.transport.stop import StopMessage
 
 class CmdVelSettings(Settings):
     topic: RosName = "/srb/cmd_vel"
+    """The base's command topic."""
     topics: dict[str, RosName] = Field(default_factory=dict)
-    """By robot, the part of a term's name before its last /."""
+    """For several bases, by the part of a term's name before its last /. Else `/srb/<robot>/cmd_vel`."""
     stamped: bool = False
+    """Send `TwistStamped`, as ros2_control's base controllers take it."""
     frame_id: str = "base_link"
+    """Of a `TwistStamped`."""
     filter_enabled: bool = True
+    """Whether the contract's smoothing applies."""
 
     def command_topic(self, robot: str = "robot") -> Topic:
         has_own = robot != "robot" and robot.isidentifier() and robot.isascii()
@@ -30,6 +34,8 @@ class CmdVelSettings(Settings):
 
 
 class RosCmdVel(Adapter):
+    """Drives each term of `linear` and `angular` with a reliable `Twist`. Its stop is zero."""
+
     NAME = "ros_cmd_vel"
     SETTINGS = CmdVelSettings
     settings: CmdVelSettings

@@ -30,18 +30,27 @@ _POSES_KEPT = 64
 
 class HeightmapSettings(Settings):
     depth_topic: RosName = "/camera/depth/image_rect_raw"
+    """Of rectified depth images."""
     camera_info_topic: RosName = "/camera/camera_info"
+    """Their `CameraInfo`."""
     camera_frame: str = "camera_depth_optical_frame"
+    """Their optical frame. Left out, images that name another are refused."""
     wrist_depth_topic: RosName | None = None
+    """Of a second camera, which fills only empty cells."""
     wrist_camera_info_topic: RosName | None = None
+    """The second camera's `CameraInfo`."""
     wrist_camera_frame: str = "wrist_camera_depth_optical_frame"
+    """The second camera's optical frame."""
     attach_frame: str | None = None
     """In place of the grid's frame."""
     max_depth_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
     min_valid_pixel_fraction: Fraction = 0.0
+    """An image in which a smaller share of the pixels has a depth is passed over."""
     max_pixels: Count = 160 * 120
     """A larger image is thinned out evenly."""
     spec: HeightGrid | None = None
+    """Keys of the grid, in place of the contract's."""
 
     @model_validator(mode="after")
     def _wrist_is_whole(self) -> "HeightmapSettings":
@@ -135,6 +144,8 @@ class _Camera:
 
 
 class RosDepthHeightmap(StreamAdapter):
+    """Gives `proprio_dyn/heightmap` and `heightmap_valid_mask`, from one or two depth cameras."""
+
     NAME = "ros_depth_heightmap"
     SETTINGS = HeightmapSettings
     NEEDS = ("ros_tf",)

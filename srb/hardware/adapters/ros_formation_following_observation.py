@@ -14,10 +14,14 @@ from srb.tasks.formation import CENTRE
 
 class FormationSettings(Settings):
     max_velocity_dt_s: Positive = 0.5
+    """The longest gap between two poses from which to take a velocity."""
 
 
 class RosFormation(Adapter):
-    """The robots and their slots are the contract's, and their frames are named in ros_tf's settings."""
+    """Gives a formation's four leaves, from the frames `world`, `formation_center` and each robot's.
+
+    The robots and their slots are the contract's, and their frames are named in the settings of `ros_tf`.
+    """
 
     NAME = "ros_formation_following_observation"
     SETTINGS = FormationSettings

@@ -29,10 +29,13 @@ FRAME = "mission"
 
 class GradingMapSettings(Settings):
     topic: RosName = "/srb/heightmap"
+    """Of 146×146 `32FC1` images of heights in metres."""
     mission_topic: RosName = "/srb/mission"
+    """A manifest as JSON in a `String`, transient local."""
     missions: tuple[str, ...] = ()
-    """Manifests, one for each episode in turn, in place of the topic's."""
+    """Manifest files, one for each episode in turn, in place of the topic's."""
     max_map_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
 
 
 def _decode_map(image: Image) -> Array:
@@ -52,7 +55,10 @@ def _decode_mission(data: bytes) -> tuple[float, Mission]:
 
 
 class RosGradingMap(StreamAdapter):
-    """It claims no capability: a subclass does, whose author has checked the map's frame and datum."""
+    """Gives the landscaping task's leaves and score, from a height map and the frames `mission` and `robot`.
+
+    It claims no capability: a subclass does, whose author has checked the map's frame and datum.
+    """
 
     NAME = "ros_grading_map"
     SETTINGS = GradingMapSettings

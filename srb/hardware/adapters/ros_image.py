@@ -29,10 +29,11 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 class ImageSettings(Settings):
     topics: dict[str, RosName] = Field(default_factory=dict)
-    """By camera. One with `depth` in its name is a depth camera."""
+    """By camera, else `/<camera>/image_raw`. One with `depth` in its name is a depth camera."""
     observation_name: str = "pixels"
-    """The leaf in which all the cameras are stacked."""
+    """The leaf in which all the cameras are stacked, in the order of their names."""
     max_frame_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
 
 
 @lru_cache
@@ -80,6 +81,8 @@ def _depth(leaf: Leaf, image: Image) -> Array:
 
 
 class RosImage(StreamAdapter):
+    """Gives `image_<camera>` from colour and depth cameras, at the leaf's height, width and channels."""
+
     NAME = "ros_image"
     SETTINGS = ImageSettings
     settings: ImageSettings

@@ -14,10 +14,14 @@ _FIELDS = {"proprio/imu_lin_acc": "linear_acceleration", "proprio/imu_ang_vel": 
 
 class ImuSettings(Settings):
     topic_name: RosName = "/srb/imu/data"
+    """Of `sensor_msgs/Imu`."""
     max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
 
 
 class RosImu(StreamAdapter):
+    """Gives `proprio/imu_lin_acc` and `imu_ang_vel` from an `Imu`, along the sensor's own axes."""
+
     NAME = "ros_imu"
     SETTINGS = ImuSettings
     settings: ImuSettings

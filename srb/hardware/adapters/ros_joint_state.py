@@ -33,19 +33,27 @@ def require_si(name: str, units: Iterable[str]) -> None:
 
 class JointStateSettings(Settings):
     topic: RosName = "/joint_states"
+    """Of `sensor_msgs/JointState`."""
     joints: dict[str, str] = Field(default_factory=dict)
     """The robot's name for each of the contract's joints."""
     joint_names: tuple[str, ...] = ()
-    """For leaves that do not name their joints."""
+    """The joints of a leaf that names none."""
     joint_ranges: dict[str, tuple[Number, Number]] = Field(default_factory=dict)
-    """For normalised positions, in place of the contract's."""
+    """Each joint's [low, high] for normalised positions, in place of the contract's."""
     max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
 
     def joint(self, name: str) -> str:
         return self.joints.get(name, name)
 
 
 class RosJointState(Adapter):
+    """Gives `*/joint_pos*`, `joint_vel*` and `joint_effort*` from `JointState`, by name in every message.
+
+    A position whose name ends in `_normalized` runs from -1 to 1. Several nodes may each send their own
+    joints.
+    """
+
     NAME = "ros_joint_state"
     SETTINGS = JointStateSettings
     settings: JointStateSettings

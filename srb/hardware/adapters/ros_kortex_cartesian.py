@@ -19,12 +19,19 @@ def is_twist(term: ActionTerm) -> bool:
 
 class KortexCartesianSettings(Settings):
     topic: RosName = "/twist_controller/commands"
+    """The controller's, of `Twist`."""
     base_frame: str = "kinova_base_link"
+    """The frame of the action and of the poses."""
     tool_frame: str = "end_effector"
+    """The frame along whose axes the arm reads a twist."""
 
 
 class RosKortexCartesian(Adapter):
-    """The action is in the base's frame and in rad/s. The driver takes the tool's frame, and degrees."""
+    """Drives a Gen3's end effector through the twist controller of Kinova's driver.
+
+    The action is in the base's frame and in rad/s; the driver takes the tool's frame, and degrees. It gives
+    `proprio/fk_pos_end_effector_base`, `fk_rot6d_end_effector_base` and `state/ee_pose_world`.
+    """
 
     NAME = "ros_kortex_cartesian"
     SETTINGS = KortexCartesianSettings

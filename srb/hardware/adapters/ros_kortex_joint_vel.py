@@ -20,14 +20,16 @@ _GEN3_STOPS = dict(zip(gen3.JOINTS[1::2], gen3.END_STOPS[1::2], strict=True))  #
 
 class KortexJointSettings(Settings):
     topic: RosName = "/joint_trajectory_controller/joint_trajectory"
+    """The controller's, of `JointTrajectory`."""
     end_stops: dict[str, tuple[Number, Number]] | None = None
-    """By the contract's joint. By default, those of the Gen3 with seven joints."""
+    """[low, high] in rad, by the contract's joint. Else the contract's, or a seven-joint Gen3's."""
 
 
 class RosKortexJointVel(Adapter):
-    """The driver has a velocity interface, but passes only positions on to the arm.
+    """Drives a Gen3's joint velocities through the trajectory controller of Kinova's driver.
 
-    So each command is a short trajectory of velocities, which the controller integrates. It ends at rest.
+    The driver passes only positions on to the arm. So each command is a short trajectory of velocities, which
+    the controller integrates. It ends at rest. A command that would reach an end stop is a fault.
     """
 
     NAME = "ros_kortex_joint_vel"

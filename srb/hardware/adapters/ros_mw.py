@@ -16,12 +16,18 @@ LOOK_EVERY_S = 0.25
 
 class MiddlewareSettings(Settings):
     reward_topic: RosName = "/srb/reward"
+    """Of `Float32`. From its first message on, it replaces the task's reward."""
     termination_service: RosName = "/srb/termination"
+    """A `Trigger` that ends the episode, even a paused one."""
     pause_service: RosName = "/srb/pause"
+    """A `Trigger` that holds the robot and the episode's clock."""
     resume_service: RosName = "/srb/resume"
+    """A `Trigger` that ends the pause."""
 
 
 class RosMiddleware(Adapter):
+    """Lets other nodes reward, end, pause and resume an episode."""
+
     NAME = "ros_mw"
     SETTINGS = MiddlewareSettings
     settings: MiddlewareSettings

@@ -37,10 +37,13 @@ def encode_odometry(stamp: float, frames: tuple[str, str], pose: Pose, twist: Se
 
 class OdometrySettings(Settings):
     topic: RosName = "/odom"
+    """Of `nav_msgs/Odometry`."""
     max_sample_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """An input with no usable message for this long is a fault."""
     max_linear_m_s: Positive = 30.0
+    """A faster sample is passed over as a glitch."""
     max_angular_rad_s: Positive = 30.0
-    """A faster sample is a glitch, such as an angle that wrapped before it was differenced."""
+    """Likewise, as when an angle wrapped before it was differenced."""
     as_transform: bool = False
     """Give its pose to ros_tf, for a robot that publishes no transform of it."""
 
@@ -53,6 +56,12 @@ class _Sample(NamedTuple):
 
 
 class RosOdometry(StreamAdapter):
+    """Gives a base's pose and velocity from `Odometry`.
+
+    They are `proprio/base_pose` (x, y, yaw), and in the message's child frame `base_velocity` (vx, vy, yaw
+    rate), `base_lin_vel` and `base_ang_vel`.
+    """
+
     NAME = "ros_odometry"
     SETTINGS = OdometrySettings
     settings: OdometrySettings

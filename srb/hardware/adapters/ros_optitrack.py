@@ -13,12 +13,21 @@ from srb.settings.model import Positive, Settings
 
 class OptitrackSettings(Settings):
     world_frame: str = "world"
+    """The frame in which the pose is given."""
     base_frame: str = "base_link"
+    """The frame that is tracked."""
     vel_ema_alpha: Annotated[float, Field(strict=True, ge=0, lt=1)] = 0.0
+    """The weight of the velocity before, for smoothing."""
     vel_max_dt_s: Positive = 0.2
+    """The longest gap between two poses from which to take a velocity."""
 
 
 class RosOptitrack(Adapter):
+    """Gives a base's planar pose and velocity from a motion-capture system's transforms.
+
+    They are `proprio/base_pose_world_optitrack` (x, y, yaw) and `base_vel_body` (vx, vy, 0).
+    """
+
     NAME = "ros_optitrack"
     SETTINGS = OptitrackSettings
     NEEDS = ("ros_tf",)

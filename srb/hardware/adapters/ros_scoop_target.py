@@ -19,11 +19,17 @@ _TYPES = {"pose2d": "geometry_msgs/msg/Pose2D", "float32_multi_array": "std_msgs
 
 class ScoopTargetSettings(Settings):
     topic: RosName = "/srb/scoop_target"
+    """On which a new target may come."""
     message_type: Literal["pose2d", "float32_multi_array"] = "pose2d"
+    """Either has x, y and yaw. The array may leave out the yaw."""
     frame: str = "kinova_base_link"
+    """The target's frame, for the replay."""
     default_xy_m: tuple[Number, Number] = (0.55, 0.0)
+    """The target until a message comes."""
     default_yaw_rad: Number = 0.0
+    """Its yaw, also for an array that has none."""
     workspace_bounds_m: tuple[tuple[Number, Number], tuple[Number, Number]] = ((0.3, 0.85), (-0.35, 0.35))
+    """[low, high] of x and of y. A target outside is ignored."""
 
     @model_validator(mode="after")
     def _default_is_inside(self) -> "ScoopTargetSettings":
@@ -42,6 +48,8 @@ class ScoopTargetSettings(Settings):
 
 
 class RosScoopTarget(StreamAdapter):
+    """Gives `command/scoop_target_xy` and `scoop_target_yaw_sin_cos`. They never age."""
+
     NAME = "ros_scoop_target"
     SETTINGS = ScoopTargetSettings
     settings: ScoopTargetSettings

@@ -34,7 +34,9 @@ _POSE = attrgetter(*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axi
 
 class Area(Settings):
     x: tuple[Number, Number]
+    """[lowest, highest], in metres."""
     y: tuple[Number, Number]
+    """Likewise."""
 
     @model_validator(mode="after")
     def _has_room(self) -> "Area":
@@ -48,13 +50,17 @@ class Area(Settings):
 
 class TargetSettings(Settings):
     area: Area | None = None
+    """In which the target wanders."""
     points: tuple[Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)], ...] | None = None
-    """x, y and, if it matters, the yaw."""
+    """To which it goes in turn: x, y and, if it matters, the yaw."""
     topic: RosName | None = None
+    """Of `PoseStamped` goals. With no area and no points, it is `/goal_pose`."""
     origin: Literal["start", "world"] = "start"
     """Of the area and the points. Odometry's own origin is just where the robot was switched on."""
     speed_m_s: Positive = 0.15
+    """Towards a point or a goal. Keep it below the rover's, after `--speed-scale`."""
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
+    """Sets the path in an area."""
 
     @model_validator(mode="after")
     def _one_source(self) -> "TargetSettings":
@@ -72,7 +78,10 @@ def _flat(pose: Pose) -> tuple[float, float, float]:
 
 
 class RosTarget(StreamAdapter):
-    """The target always sets out from the robot. With no goal to go to, the run is paused."""
+    """Gives the waypoint task its target, for a rover that knows only its own pose.
+
+    The target always sets out from the robot. With no goal to go to, the run is paused.
+    """
 
     NAME = "ros_target"
     SETTINGS = TargetSettings

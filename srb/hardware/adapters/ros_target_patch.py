@@ -21,14 +21,24 @@ _KEY = "hardware.ros_target_patch.target_map_path"
 
 class TargetPatchSettings(Settings):
     target_map_path: str | None = None
-    """A square .npy of heights in the world, in metres, indexed [x, y]."""
+    """A square .npy of heights in metres, indexed [x, y].
+
+    Else `$SRB_TARGET_PATCH_MAP_PATH` or `$SRB_TARGET_MAP_PATH`.
+    """
     target_map_extent_m: Positive = 4.0
+    """The map's side."""
     target_map_center_world_xy: tuple[Number, Number] = (0.0, 0.0)
+    """Where its centre lies, in metres."""
     world_frame: str = "world"
+    """The map's frame."""
     base_frame: str = "base_link"
+    """The patch's frame."""
     patch_cell_size_m: Positive = 0.05
+    """A cell's side."""
     patch_forward_offset_m: Number = 0.4
+    """The x of the patch's near edge."""
     patch_lateral_offset_m: Number = 0.0
+    """The y of its middle."""
 
 
 def _load_map(path: Path) -> Array:
@@ -45,6 +55,11 @@ def _load_map(path: Path) -> Array:
 
 
 class RosTargetPatch(Adapter):
+    """Gives `proprio_dyn/target_patch_local`: a map's heights ahead of the robot, in its frame.
+
+    Beyond the map's edge they are the edge's.
+    """
+
     NAME = "ros_target_patch"
     SETTINGS = TargetPatchSettings
     NEEDS = ("ros_tf",)

@@ -28,9 +28,13 @@ _BY_ODOMETRY = "Where the robot publishes only Odometry, set hardware.ros_odomet
 
 class StaticTransform(Settings):
     frame_id: str
+    """The parent, by the robot's name for it."""
     child_frame_id: str
+    """The child, likewise."""
     translation: tuple[Number, Number, Number] = (0.0, 0.0, 0.0)
+    """In metres."""
     rotation: tuple[Number, ...] = (0.0, 0.0, 0.0)
+    """Roll, pitch and yaw in radians, or a unit quaternion as x, y, z, w."""
 
     @field_validator("rotation")
     @classmethod
@@ -47,17 +51,27 @@ class StaticTransform(Settings):
 
 class TfSettings(Settings):
     topic: RosName = "/tf"
+    """Of the transforms that move."""
     static_topic: RosName = "/tf_static"
+    """Of those that never age."""
     frames: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     """The robot's name for each of the contract's frames, such as `robot: base_link`."""
     static_transforms: tuple[StaticTransform, ...] = ()
+    """Fixed links that no node publishes."""
     max_transform_age_s: Positive = DEFAULT_FAULT_AGE_S
+    """A link in use with no new transform for this long is a fault."""
 
     def frame(self, name: str) -> str:
         return self.frames.get(name, name).removeprefix("/")
 
 
 class RosTf(Adapter):
+    """Gives `state/tf_<feature>_<A>_to_<B>`, the pose of B in frame A, from TF.
+
+    The features are `pos`, `pos2d`, `quat` (x, y, z, w), `rotmat`, `rotmatcolx`, `rotmatcoly`, `rotmatcolz`,
+    `rot6d` and `rot2dtrigyaw` (sin, cos).
+    """
+
     NAME = "ros_tf"
     SETTINGS = TfSettings
     settings: TfSettings

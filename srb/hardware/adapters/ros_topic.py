@@ -19,11 +19,11 @@ _STOPS = {"velocity": "zero", "effort": "zero", "position": "hold", "switch": "z
 
 class TopicSettings(Settings):
     inputs: dict[str, InputTie] = Field(default_factory=dict)
-    """By leaf."""
+    """A tie for each leaf, by its name."""
     outputs: dict[str, OutputTie] = Field(default_factory=dict)
-    """By action term."""
+    """A tie for each action term, by its name."""
     definitions: dict[TypeName, str] = Field(default_factory=dict)
-    """The .msg text of types that are neither standard nor installed."""
+    """The .msg text of each type that is neither standard nor in the sourced workspace."""
 
 
 @contextmanager
@@ -35,6 +35,8 @@ def _explained(key: str) -> Iterator[None]:
 
 
 class RosTopic(StreamAdapter):
+    """Ties any topic to a leaf or to an action term, with no Python."""
+
     NAME = "ros_topic"
     SETTINGS = TopicSettings
     settings: TopicSettings

@@ -12,10 +12,14 @@ from srb.transport.stop import StopMessage
 class TwinRaphSettings(CmdVelSettings):
     # Topics that no robot has, since these claims hold for the twin alone.
     topic: RosName = "/srb/twin/cmd_vel"
+    """The wheels' command topic."""
     blade_topic: RosName = "/srb/twin/blade_velocity"
+    """The blade's, of `Float64MultiArray`."""
 
 
 class TwinRaph(RosCmdVel):
+    """Drives the landscaping twin's wheels and blade, with their capability tags."""
+
     NAME = "twin_raph"
     SETTINGS = TwinRaphSettings
     IS_HARDWARE = False

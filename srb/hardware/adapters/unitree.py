@@ -36,6 +36,8 @@ _REMOTE_ADVICE = {
 
 
 class Unitree(Adapter):
+    """Reads a Unitree Go2's or G1's `/lowstate`, and drives `/lowcmd`."""
+
     NAME = "unitree"
     SETTINGS = UnitreeSettings
     settings: UnitreeSettings

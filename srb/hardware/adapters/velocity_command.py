@@ -25,11 +25,12 @@ _GENTLE_RANGES = ((-0.5, 0.5), (-0.3, 0.3), (-0.5, 0.5))
 
 
 class CommandSettings(Settings):
-    """With neither `velocity` nor `topic`, the remote's sticks give the command."""
-
     velocity: tuple[Number, Number, Number] | None = None
+    """Forward and leftward in m/s, and turning in rad/s, as a spec gives it."""
     topic: RosName | None = None
+    """Of `Twist`, which is cut to the policy's ranges."""
     stamped: bool = False
+    """Whether that topic has `TwistStamped`."""
     timeout_s: Positive = 0.5
     """With no Twist for this long, the command is zero."""
 
@@ -41,6 +42,11 @@ class CommandSettings(Settings):
 
 
 class VelocityCommand(Adapter):
+    """Gives a walker its velocity command, and the phase of its gait.
+
+    With neither `velocity` nor `topic`, the remote's sticks give the command.
+    """
+
     NAME = "velocity_command"
     SETTINGS = CommandSettings
     settings: CommandSettings

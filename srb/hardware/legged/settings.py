@@ -27,9 +27,13 @@ class ModeLimits(Settings):
     torque_rise_s: Positive = 0.01
     """The least time in which commands may change a torque by the motor's greatest."""
     max_temperature_c: Positive = 85.0
+    """A hotter motor is a fault."""
     max_winding_temperature_c: Positive = 120.0
+    """Likewise for a G1's windings."""
     min_battery_percent: Annotated[float, Field(strict=True, ge=0, le=100)] = 10.0
+    """A lower charge is a fault."""
     max_tilt_deg: Annotated[float, Field(strict=True, gt=0, le=180)] = 57.0
+    """A greater tilt is a fault, or in `policy` with `--recover` a fall."""
 
 
 _GENTLE = {"torque_rise_s": 0.05}
@@ -42,11 +46,13 @@ _DEFAULTS: dict[str, dict[str, float]] = {
 
 class LimitsByMode(Settings):
     ramp: ModeLimits = Field(default_factory=lambda: ModeLimits(**_DEFAULTS["ramp"]))
-    """Also for standing, and for arming."""
+    """While it stands up or stands, and for arming."""
     policy: ModeLimits = Field(default_factory=ModeLimits)
+    """While the policy runs, and for arming."""
     lie_down: ModeLimits = Field(default_factory=lambda: ModeLimits(**_DEFAULTS["lie_down"]))
+    """While it lies down."""
     recovery: ModeLimits = Field(default_factory=ModeLimits)
-    """Each key that it leaves out is the policy's, and any tilt will do."""
+    """For `--recover` and the `recovery` task."""
 
     @model_validator(mode="after")
     def _recovery_has_no_tilt(self) -> "LimitsByMode":
@@ -62,16 +68,21 @@ class LimitsByMode(Settings):
 
 class RecoverySettings(Settings):
     sunk_m: NonNegative = 0.14
+    """A walker whose trunk is this low over its feet for `sunk_s` has fallen."""
     sunk_s: Positive = 0.5
-    """A walker whose trunk is that low over its feet for this long has fallen."""
+    """For how long it must be that low."""
     rest_s: Seconds = 1.0
     """For how long a limp robot must have been at rest."""
     rest_within_s: Annotated[float, Field(strict=True, gt=0, le=60)] = 6.0
+    """An attempt that has not begun this long after going limp is a fault."""
     attempt_s: Annotated[float, Field(strict=True, gt=0, le=60)] = 8.0
+    """The time limit of an attempt."""
     attempts: Annotated[Count, Field(le=100)] = 3
+    """Needing one more is a fault. Those that succeed count too."""
     quiet_s: Seconds = 0.5
     """Of quiet stance, after which the robot has recovered."""
     hand_back_s: Seconds = 0.5
+    """From the recovered stance to the walker's starting pose."""
     steady_s: Annotated[float, Field(strict=True, ge=1)] = 30.0
     """A walker that stays up this long has all its attempts again."""
 
@@ -84,19 +95,25 @@ class RecoverySettings(Settings):
 
 class UnitreeSettings(Settings):
     max_state_age_s: Positive = 0.1
+    """An older state is a fault."""
     quaternion_order: Literal["wxyz", "xyzw"] = "wxyz"
     """How the policy's inputs read the IMU. The limits and the score keep to the maker's order."""
     hung_from_gantry: Annotated[bool, Field(strict=True)] = False
+    """Answers the G1's question before arming, where there is no terminal."""
     feet_in_the_air: Annotated[bool, Field(strict=True)] | None = None
-    """False has arming ask for it, as a test motion does."""
+    """True answers the question of `identify --excite`. False has any arming ask it."""
     start_by_remote: Annotated[bool, Field(strict=True)] = False
     """Stay passive until the remote says to stand, and stand until it says to start."""
     stick_dead_zone: Annotated[float, Field(strict=True, ge=0, lt=1)] = 0.1
+    """The share of a stick's travel that gives no command."""
     stand_up_s: Seconds = 2.0
+    """Of the ramp to the starting pose."""
     settle_s: Seconds = 0.2
     """From the policy back to the starting pose. With its feet up for longer, a walker tips over."""
     lie_down_s: Seconds = 1.5
+    """Of the ramp to the lying pose."""
     limits: LimitsByMode = Field(default_factory=LimitsByMode)
+    """For each mode."""
     recovery: RecoverySettings = Field(default_factory=RecoverySettings)
 
 
