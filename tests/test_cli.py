@@ -13,7 +13,7 @@ from srb import __version__
 from srb.cli.main import app
 from srb.cli.options import TWIN_KEYS
 from srb.sim.wire import TwinSettings
-from tests.support.run import srb
+from tests.support.run import EVAL, srb
 from tests.support.runs import written_run
 
 
@@ -52,6 +52,22 @@ def test_tab_completes_commands_and_names(line, offered):
     Path("specs/mine.yaml").touch()
     asked = {"_SRB_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
     assert CliRunner().invoke(app, prog_name="srb", env=asked).output.split() == offered
+
+
+def test_a_key_with_two_values_is_refused():
+    done = CliRunner().invoke(app, ["real_agent", "twin", "twin.slip=0.1", "twin.slip=0.2"])
+    assert (done.exit_code, "'twin.slip' is given twice" in done.output) == (2, True)
+
+
+def test_srbs_cfg_is_refused_with_the_way_out():
+    done = srb("real_agent", "zero", "--env", "waypoint_navigation", "--cfg", "DEFAULT")
+    assert (done.returncode, "--profile and KEY=VALUE" in done.stderr) == (2, True)
+
+
+def test_srbs_variable_still_bounds_a_run():
+    words = ("--hardware", "dummy", "--yes", "--json", "env.episode_length_s=0.1")
+    done = srb(*EVAL, *words, env=os.environ | {"SRB_EVAL_EPISODES": "2"}, timeout=100)
+    assert json.loads(done.stdout)["metrics"]["n_episodes"] == 2
 
 
 def test_a_result_prints_where_the_locale_lacks_its_letters():

@@ -19,7 +19,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 def problem_with(line, is_whole):
     """A line in a sentence may leave out values and what is required."""
-    lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;>")
+    lexer = shlex.shlex(re.sub(r"\$\(.*?\)", "VALUE", line), posix=True, punctuation_chars="|&;>")
     lexer.whitespace_split = True
     words = list(takewhile(lambda word: word.strip("|&;>"), lexer))[1:]
     command = CLI

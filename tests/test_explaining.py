@@ -1,12 +1,14 @@
-"""What a run's verdict and a comparison say about the cause of a bad result."""
+"""What a verdict, a comparison and a refusal say about the cause."""
 
 import pytest
 
-from srb.cli.descriptions import describe_comparison, describe_summary
+from srb.cli.descriptions import describe_comparison, describe_run, describe_summary
+from srb.generate.drift import explain_drift
 from srb.recording.tally import Tally, tally_run
 from srb.reports.wording import caveats
 from srb.runtime.modules import load_module, module_paths
 from srb.tasks import scorer_of
+from srb.tasks.waypoint import waypoint_contract
 from srb.validation import criteria
 from srb.validation.spec import Thresholds, saved_spec
 from srb.validation.summary import summarise
@@ -72,3 +74,22 @@ def test_a_comparison_says_what_differs_and_how_many_episodes_it_takes():
     assert "hardware.ros_cmd_vel.topic is /a in A, and /b in B." in shown
     assert "at least 7 episodes" in shown
     assert compare(run(7, "aa", "/a"), run(7, "aa", "/a"))["caveats"] == []
+
+
+def test_a_shadow_run_shows_no_score():
+    result = {"shadow": True, "metrics": {"success_rate": 0.0}, "run_dir": "here"}
+    assert describe_run(result) == "Shadow run: nothing was sent.\nRun:     here"
+
+
+def test_a_policy_with_other_leaves_is_told_by_their_names():
+    whole = waypoint_contract(0.04)
+    first, second = (leaf.name for leaf in whole.observations)
+    assert whole.differences(whole.model_copy(update={"observations": whole.observations[:1]})) == [
+        f"observations is {[first, second]} for the policy and {[first]} for the env"
+    ]
+
+
+def test_filling_a_modules_gaps_is_not_said_to_break_its_policies():
+    before = {"MODULE_FORMAT": 1, "GAPS": ["period_s"], "ACTION_RATE": None}
+    after = before | {"GAPS": [], "ACTION_RATE": 0.02}
+    assert explain_drift(before, after) == ["gaps 1 → 0", "period none → 0.02 s"]

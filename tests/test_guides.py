@@ -23,7 +23,7 @@ class Reader:
     """One bash, and the twin that it started last."""
 
     def __init__(self, bash, patience, twin_log):
-        self.bash, self.patience, self.twin_log = bash, " ".join(patience), twin_log
+        self.bash, self.patience, self.twin_log = bash, patience, twin_log
 
     def follow(self, script):
         return "".join(self._follow(line) for line in commands(script))
@@ -34,7 +34,8 @@ class Reader:
         if line.startswith("srb real_agent twin"):
             return self._start_twin(line)
         line = re.sub(rf"srb real_agent ({ARMING}) ", r"\g<0>--yes ", line)
-        line = re.sub(rf"srb real_agent ({ARMING}|doctor) ", rf"\g<0>{self.patience} ", line)
+        patience = " ".join(word for word in self.patience if word.partition("=")[0] + "=" not in line)
+        line = re.sub(rf"srb real_agent ({ARMING}|doctor) ", rf"\g<0>{patience} ", line)
         line = re.sub(r"srb real_agent (validate|rehearse) ", r"\g<0>--no-rerun-web ", line)
         code = re.search(r"#.*exits with (\d+)", line, re.IGNORECASE)
         return self._run(line, int(code[1]) if code else 0)

@@ -20,7 +20,8 @@ INTRODUCTION = """\
   input or a robot that is not ready. `compare` and `replay-twin` exit with 4 on bad input.
   Signal n gives 128 + n.
 - `srb --install-completion` sets up Tab in bash, zsh or fish, from the next shell on. It completes commands,
-  options, and the names of envs, specs, profiles, models and adapters."""
+  options, and the names of envs, specs, profiles, models and adapters.
+  In zsh, a shell's first Tab only loads it."""
 
 
 def shown_commands(command: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -14,7 +14,8 @@ def figures(values: dict[str, float]) -> str:
 
 
 def describe_run(result: Result) -> str:
-    lines = [f"Metrics: {figures(result['metrics'])}"]
+    is_shadow = result.get("shadow")
+    lines = ["Shadow run: nothing was sent." if is_shadow else f"Metrics: {figures(result['metrics'])}"]
     if falls := result.get("falls"):
         lines.append(
             f"Falls:   {len(falls)}, recovered {sum(fall['up_after_s'] is not None for fall in falls)}"
@@ -147,20 +148,3 @@ def _walkers_gaps(gaps: dict[str, float], joint: str = "a joint") -> str:
         "joint_degrees": "{:.0f}° at " + joint,
     }
     return ", ".join(forms[name].format(abs(value)) for name, value in gaps.items())
-
-
-def describe_checkup(result: Result) -> str:
-    lines = [f"ROS domain {result['domain']}"]
-    lines += [f"  {topic} through {carrier}" for topic, carrier in result["carriers"].items()]
-    lines += [
-        f"Input {one['name']}: {one['rate_hz']:.3g} Hz; holds at {one['hold_age_s']:.2f} s old, "
-        f"stops at {one['fault_age_s']:.2f} s"
-        for one in result["inputs"]
-    ]
-    lines += [
-        f"{one['level'].capitalize()} [{one['check']}] {one['topic']}: {one['problem']}. {one['remedy']}."
-        for one in result["findings"]
-    ]
-    if reasons := result["not_hardware_because"]:
-        lines.append(f"Not hardware: this is {' and '.join(reasons)}.")
-    return "\n".join([*lines, "Not ready to arm." if result["exit_code"] else "Ready to arm."])

@@ -26,7 +26,7 @@ def import_policy(
     ],
     overrides: Annotated[
         list[str] | None,
-        Argument(metavar="KEY=VALUE", help="Facts that the policy's files lack or get wrong."),
+        o.settings_argument("What the files lack or get wrong, such as joints=isaac."),
     ] = None,
     robot: Annotated[
         str | None, Option("--robot", metavar="go2|g1", help="The robot that it is for.")

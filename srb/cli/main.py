@@ -1,5 +1,7 @@
 """The `srb` script."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -72,6 +74,9 @@ def fill_bare(words: Sequence[str]) -> list[str]:
 
 
 def main() -> None:
+    # Imports and logs make many objects and few cycles, so the collector's usual pace is wasted on them.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # Or the interpreter walks all of them again as it ends.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no work for them.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As standard error has it.
@@ -87,5 +92,7 @@ def main() -> None:
     except Finished as finished:
         sys.exit(finished.code)
     except SystemExit as usage:
+        if usage.code and any(word.partition("=")[0] == "--cfg" for word in words):
+            log.error("Leave out SRB's --cfg. Settings come from the module, --profile and KEY=VALUE words.")
         gives_verdict = len(words) > 1 and words[1] in validation.VERDICT_COMMANDS
         sys.exit(Verdict.INVALID if usage.code == Exit.BAD_INPUT and gives_verdict else usage.code)

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from srb.cli import completion
+from srb.settings.errors import UserError
 
 
 def typed(context: typer.Context) -> list[str]:
@@ -27,20 +28,33 @@ def group(help_text: str, add_completion: bool = False) -> typer.Typer:
     )
 
 
+def settings_argument(help_text: str) -> Any:
+    return Argument(metavar="KEY=VALUE", help=help_text, callback=_each_key_once)
+
+
+def _each_key_once(words: list[str] | None) -> list[str] | None:
+    from srb.settings.overrides import refuse_repeats
+
+    try:
+        refuse_repeats(words or ())
+    except UserError as error:
+        raise typer.BadParameter(str(error)) from None
+    return words
+
+
 def env_option(help_text: str, metavar: str = "ID") -> Any:
     return Option("--env", "--task", "-e", metavar=metavar, help=help_text, autocompletion=completion.envs)
 
 
 Overrides = Annotated[
     list[str] | None,
-    Argument(
-        metavar="KEY=VALUE",
-        help="Settings, such as hardware.ros_cmd_vel.topic=/cmd_vel or safety.limits.linear.max=0.2.",
+    settings_argument(
+        "Settings, such as hardware.ros_cmd_vel.topic=/cmd_vel or safety.limits.linear.max=0.2.",
     ),
 ]
 EnvOverrides = Annotated[
     list[str] | None,
-    Argument(metavar="KEY=VALUE", help="The env's settings, such as env.episode_length_s=20."),
+    settings_argument("The env's settings, such as env.episode_length_s=20."),
 ]
 Env = Annotated[str, env_option("The env, such as waypoint_navigation.")]
 Hardware = Annotated[

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from srb.cli import collect, gen, identify, import_policy, teleop, train, validation
+from srb.cli import collect, doctor, gen, identify, import_policy, teleop, train, validation
 from srb.cli import options as o
-from srb.cli.descriptions import describe_checkup, describe_run
+from srb.cli.descriptions import describe_run
 from srb.cli.output import errors_as, report
-from srb.settings.errors import Exit
 
 app = o.group("Run on a robot, or on its twin.")
 app.command()(gen.gen)
@@ -32,7 +31,12 @@ def drive(
     algo: o.Algo = None,
     hardware: o.Hardware = None,
     profile: o.Profile = None,
-    episodes: o.Episodes = None,
+    episodes: Annotated[
+        int | None,
+        Option(
+            metavar="N", envvar="SRB_EVAL_EPISODES", help="How many episodes to run; by default, until ended."
+        ),
+    ] = None,
     duration: o.Duration = None,
     speed_scale: o.SpeedScale = 1.0,
     recover: o.Recover = None,
@@ -57,24 +61,7 @@ app.command()(teleop.teleop)
 app.command()(teleop.ros)
 
 
-@app.command()
-def doctor(
-    env: o.Env,
-    overrides: o.Overrides = None,
-    hardware: o.Hardware = None,
-    profile: o.Profile = None,
-    transport: o.Transport = "auto",
-    json: o.Json = False,
-) -> None:
-    """Check the live robot; send no command."""
-    from srb.workflows.doctor import doctor
-    from srb.workflows.options import RobotOptions
-
-    gen.generate_if_missing(env, overrides or (), hardware or (), json, Exit.FAILED)
-    robot = RobotOptions(overrides or (), hardware or (), profile, transport)
-    report(lambda: doctor(env, robot), describe_checkup, json)
-
-
+app.command()(doctor.doctor)
 app.command()(collect.collect)
 app.command()(identify.identify)
 app.add_typer(validation.app)
@@ -82,9 +69,7 @@ app.add_typer(validation.app)
 
 @app.command(epilog=o.TWIN_KEYS)
 def twin(
-    overrides: Annotated[
-        list[str] | None, Argument(metavar="KEY=VALUE", help="Settings, such as twin.delay_s=0.1.")
-    ] = None,
+    overrides: Annotated[list[str] | None, o.settings_argument("Settings, such as twin.delay_s=0.1.")] = None,
     env: Annotated[str | None, o.env_option("An env or an imported module; by default, the rover.")] = None,
     robot: Annotated[str | None, Option(metavar="NAME", help="A legged robot: go2 or g1.")] = None,
     profile: o.Profile = None,

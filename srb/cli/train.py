@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Context, Option
 
 from srb.cli import gen
 from srb.cli import options as o
@@ -33,9 +33,7 @@ def in_simulation(
     env: o.Env,
     overrides: Annotated[
         list[str] | None,
-        Argument(
-            metavar="KEY=VALUE", help="Settings of the env and the agent, such as agent.learning_rate=1e-4."
-        ),
+        o.settings_argument("Settings of the env and the agent, such as agent.learning_rate=1e-4."),
     ] = None,
     algo: Annotated[
         str | None, Option(metavar="NAME", help="The algorithm; by default the model's or the task's.")

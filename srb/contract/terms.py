@@ -275,4 +275,11 @@ def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
         for index, pair in enumerate(zip(ours, theirs, strict=True)):
             yield from _differences(f"{key}[{index}]", *pair)
     elif ours != theirs:
-        yield f"{key} is {ours} for the policy and {theirs} for the env"
+        yield f"{key} is {_brief(ours)} for the policy and {_brief(theirs)} for the env"
+
+
+def _brief(value: Any) -> Any:
+    """Leaves and terms go by their names."""
+    if isinstance(value, list):
+        return [part.get("name", part) if isinstance(part, dict) else part for part in value]
+    return value

@@ -33,7 +33,8 @@ def explain_drift(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[s
         if name == "GAPS" and isinstance(old, list) and isinstance(new, list):
             old, new = len(old), len(new)
         unit = " s" if name in ("ACTION_RATE", "EPISODE_LENGTH_S") and new else ""
-        ending = f"{unit}: {consequence}" if consequence else ""
+        # Nothing has run on a module with gaps, so nothing follows from filling them.
+        ending = unit + (f": {consequence}" if consequence and not before.get("GAPS") else "")
         lines += [change + ending for change in _changes(subject, old, new)]
     return lines or ["only the text differs, and not what it states: trained policies still fit"]
 

@@ -103,6 +103,7 @@ def run_verb(
     return {
         "exit_code": outcome.exit_code,
         "run_dir": str(folder()),
+        "shadow": run.shadow,
         "metrics": tally.metrics(),
         "faults": tally.faults or outcome.faults,  # A log that failed cannot say so itself.
         "timing": tally.timing(),
