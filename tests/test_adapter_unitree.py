@@ -165,6 +165,26 @@ def test_a_tick_may_wrap_but_not_creep():
     assert "/lowstate is 0.10 s old" in str(stand.faults[0])
 
 
+def test_states_that_queue_on_the_way_are_old_though_each_is_new():
+    """A tenth of them falls behind, so the queue is 0.1 s long after a second."""
+    stand = Stand().arm().walk()
+    for step in range(600):
+        stand.ticks -= 2 * (step % 10 == 0)
+        stand.run()
+        assert step > 450 or not stand.faults
+    assert "/lowstate is 0.10 s old" in str(stand.faults[0])
+
+
+def test_a_state_that_came_while_we_were_held_up_does_not_age_those_after_it():
+    stand = Stand().arm().walk()
+    stand.ticks += 80
+    stand.run()  # The clock was read 80 ms before the take.
+    stand.now += 0.08
+    stand.run(0.01)
+    stand.repeater.repeat(stand.now + 0.05)
+    assert not stand.faults
+
+
 def test_the_run_waits_for_the_robot_and_the_remote_and_old_targets_never_move_it():
     stand = Stand(start_by_remote=True).arm()
     signals = stand.rig.signals

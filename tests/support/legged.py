@@ -1,6 +1,7 @@
 """A legged contract that needs no policy, and a scripted robot whose joints go where they are told."""
 
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -129,7 +130,7 @@ class ScriptedRobot:
                 for service in (MOTION_SWITCHER, SPORT)
                 if self._has_services
             ]
-            self._tick = 0
+            self._tick, began = 0, time.monotonic()
             while not self._done.wait(0.005):
                 self._take(commands)
                 for requests, responses in services:
@@ -138,7 +139,8 @@ class ScriptedRobot:
                 if self.factory or self.intruder:
                     other = other or bus.writer(self.wire.command_topic)
                     other.write(self.foreign)
-                self._tick += 6 * self.ticks
+                if self.ticks:
+                    self._tick = round((time.monotonic() - began) * 1e3)
                 # It starts just short of the counter's wrapping.
                 fields = {"tick": self._tick - 600, "positions": self.positions, **self.changes}
                 states.write(self.wire.encode_state(state_of(self.robot.name, **fields)))

@@ -22,7 +22,7 @@ from srb.hardware.legged.modes import (
     Wish,
 )
 from srb.hardware.legged.remote import Buttons, asks_to_stop
-from srb.hardware.legged.states import TICK_S, States, ticks_between
+from srb.hardware.legged.states import ARMED_DRIFT, TICK_S, States, ticks_between
 from srb.settings.errors import Fault
 from srb.transport.bus import Bus
 from srb.transport.seam import Writer
@@ -53,6 +53,7 @@ class LeggedRepeater:
     def connect(self, bus: Bus, memory: memoryview) -> None:
         self._board, self._wire = Board.from_buffer(memory), wire(self.plan.robot)
         self._states = States(self._wire, self.max_state_age_s)
+        self._states.freshness.drift = ARMED_DRIFT
         self._recovering = self.recovery and self.recovery.modes(self.plan)
         self._modes = self._recovering or Modes(self.plan)
         self._states.connect(bus)

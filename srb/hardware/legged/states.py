@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
-from math import isfinite
+from math import inf, isfinite
 from operator import attrgetter
 
 from srb.hardware.freshness import Freshness
@@ -11,8 +11,9 @@ from srb.transport.bus import Bus
 from srb.transport.unitree import LowState, Wire
 
 TICK_S, TICKS = 0.001, 2**32
-# How much slower than our clock the tick may run before it falls behind. Simulators seldom keep pace.
-_DRIFT = 1.5
+# How much slower than our clock the tick may run. Before arming, a simulator may lose time as programs start.
+# After it, a queue on the way goes unseen only if it grows more slowly than this.
+_DRIFT, ARMED_DRIFT = 1.5, 0.01
 _measured = attrgetter("gyroscope", "accelerometer", "rpy", "positions", "velocities", "torques")
 
 
@@ -33,17 +34,25 @@ class States:
         """By the tick, since the first sample."""
         self.useless = 0
         """How many messages have come since the newest sample."""
+        self._made_by = inf
+        """On our clock, the latest at which the robot can have made the newest sample."""
 
     def connect(self, bus: Bus, depth: int = 1) -> None:
         self.reader = bus.reader(replace(self.topic, depth=depth))
 
     def each(self, now: float) -> Iterator[LowState]:
         """In place of `poll`, with every new sample that the reader's depth has kept."""
-        return (self.latest for data in self.reader.take() if self.see(data, now))
+        return (self.latest for data in self._take(now) if self.see(data, now))
 
     def poll(self, now: float) -> bool:
-        messages = self.reader.take()
+        messages = self._take(now)
         return bool(messages) and self.see(messages[-1], now)
+
+    def _take(self, now: float) -> list[bytes]:
+        # We may be held up before a take, so only the next `now` is sure to be later than its samples.
+        if now < self._made_by and self.has_sample:
+            self._made_by = now
+        return self.reader.take()
 
     def see(self, data: bytes, now: float) -> bool:
         """Whether it is a new sample."""
@@ -62,11 +71,10 @@ class States:
             if gained_s <= 0.0:
                 return self._pass_over("its tick does not advance")
             self.robot_s += gained_s
-            kept_up = freshness.sampled_at + gained_s * (1.0 + freshness.drift)
-        else:
-            kept_up = now
-        freshness.sampled_at = now if now < kept_up else kept_up
-        freshness.complaint = "" if now <= kept_up else "its tick falls behind our clock"
+            self._made_by += gained_s * (1.0 + freshness.drift)
+        freshness.sampled_at = now if now < self._made_by else self._made_by
+        is_behind = now - freshness.sampled_at > freshness.fault_age_s / 2
+        freshness.complaint = "its tick falls behind our clock" if is_behind else ""
         self.latest, self.has_sample, self.useless = state, True, 0
         return True
 
