@@ -14,6 +14,7 @@ import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from srb.outlets.github import post_status
 from srb.workflows.validate import Outlets
 from srb.workflows.verdict import rebuild_summary, share
 from tests.support.run import PATIENT, SRB, until
@@ -71,21 +72,24 @@ def test_tensorboard_reads_each_episode():
 def test_wandb_offline_gets_the_episodes_and_the_verdict(monkeypatch, tmp_path):
     monkeypatch.setenv("WANDB_MODE", "offline")
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("WANDB_HOST", "this-computer")  # In place of its real name.
     _, folder = run(hardware=["dummy"], max_episode_seconds=0.2, outlets=Outlets(wandb=True))
     (stored,) = (path.read_bytes() for path in folder.glob("wandb/offline-run-*/*.wandb"))
     assert all(
         word.encode() in stored
         for word in (f"srb-validation-{W}", "episode/tracking_error", "hardware_evidence")
     )
+    assert b"this-computer" not in stored
 
 
 @pytest.fixture
 def gh(monkeypatch):
-    """A stand-in that notes its arguments in gh.json."""
+    """A stand-in that knows an Enterprise repository, and notes its last arguments in gh.json."""
     script = Path("bin/gh")
     script.parent.mkdir()
     script.write_text(
         f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv[1:], open('gh.json', 'w'))\n"
+        "print('https://git.example/lab/rover')\n"
     )
     script.chmod(0o755)
     monkeypatch.setenv("PATH", f"{script.parent.resolve()}:{os.environ['PATH']}")
@@ -96,8 +100,28 @@ def gh(monkeypatch):
 def test_a_status_is_posted_on_the_runs_commit(gh, success, state):
     share(rebuild_summary(written_run([success], header={"code_sha": "abc123"})), wandb=False, status=True)
     words = json.loads(Path("gh.json").read_text())
-    assert words[:3] == ["api", "--method=POST", "repos/{owner}/{repo}/statuses/abc123"]
-    assert words[3:5] == [f"--raw-field=state={state}", f"--raw-field=context=srb/real-eval/{W}"]
+    assert words[:4] == ["api", "--hostname=git.example", "--method=POST", "repos/lab/rover/statuses/abc123"]
+    assert words[4:6] == [f"--raw-field=state={state}", f"--raw-field=context=srb/real-eval/{W}"]
+
+
+@pytest.mark.parametrize(
+    ("event", "checked_out", "marked"),
+    [
+        ("pull_request", "merge", "head"),
+        ("pull_request", "other", "other"),
+        ("pull_request_target", "merge", "merge"),
+    ],
+)
+def test_a_pull_requests_status_goes_to_its_head_in_a_form_that_github_takes(
+    gh, monkeypatch, event, checked_out, marked
+):
+    Path("event.json").write_text(json.dumps({"pull_request": {"head": {"sha": "head"}}}))
+    for name, value in {"EVENT_NAME": event, "SHA": "merge", "EVENT_PATH": "event.json"}.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+    post_status(checked_out, W, True, "é🤖" * 100)
+    words = json.loads(Path("gh.json").read_text())
+    assert words[3].endswith(f"/statuses/{marked}")
+    assert words[-1] == "--raw-field=description=" + "é?" * 70
 
 
 def test_no_status_is_posted_for_a_rehearsal(gh):
@@ -113,7 +137,7 @@ def test_a_run_passes_though_every_outlet_fails(gh, on_target, monkeypatch, capl
     monkeypatch.setenv("WANDB_MODE", "no such mode")
     for writer in ("srb.reports.tensorboard.write_tensorboard", "srb.recording.rerun_file.Side.add"):
         monkeypatch.setattr(writer, lambda *_: 1 / 0)
-    summary, folder = run(outlets=Outlets(wandb=True, post_status=True), rerun={"bind_address": "nowhere"})
+    summary, folder = run(outlets=Outlets(wandb=True, post_status=True), rerun={"listen_address": "nowhere"})
     assert (summary["exit_code"], (folder / "report.html").exists()) == (0, True)
     for loss in (
         "no live view",

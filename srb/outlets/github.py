@@ -1,12 +1,18 @@
 """The commit that a run was made from, and its status on GitHub."""
 
+import os
+import re
 import subprocess
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from srb.settings.errors import UserError
+from srb.settings.files import read_json
 
 UNKNOWN_COMMIT = "unknown"
 TIMEOUT_S = 30.0
-_LONGEST_DESCRIPTION = 140  # GitHub's limit.
+# GitHub's limits on a description.
+_LONGEST_DESCRIPTION, _REFUSED_LETTERS = 140, re.compile("[^\x00-\uffff]")
 
 
 def current_commit() -> str:
@@ -19,20 +25,38 @@ def current_commit() -> str:
 def post_status(commit: str, task: str, passed: bool, description: str) -> None:
     if commit == UNKNOWN_COMMIT:
         raise UserError("the run was not made in a git repository with a commit")
+    # Given only a name, `gh api` asks its default host, even if the remote is on another.
+    named = os.environ.get("GH_REPO", "").split()
+    repository = urlsplit(_run("gh", "repo", "view", *named, "--json=url", "--jq=.url"))
     fields = {
         "state": "success" if passed else "failure",
         "context": f"srb/real-eval/{task}",
-        "description": description[:_LONGEST_DESCRIPTION],
+        "description": _REFUSED_LETTERS.sub("?", description)[:_LONGEST_DESCRIPTION],
     }
     # Raw fields, in which gh expands neither @file nor {owner}.
     options = [f"--raw-field={key}={value}" for key, value in fields.items()]
-    _run("gh", "api", "--method=POST", f"repos/{{owner}}/{{repo}}/statuses/{commit}", *options)
+    path = f"repos{repository.path}/statuses/{_as_reviewed(commit)}"
+    _run("gh", "api", f"--hostname={repository.netloc}", "--method=POST", path, *options)
+
+
+def _as_reviewed(commit: str) -> str:
+    """For a pull request, Actions checks out a trial merge, which GitHub replaces as the base moves on."""
+    if (os.environ.get("GITHUB_EVENT_NAME"), os.environ.get("GITHUB_SHA")) != ("pull_request", commit):
+        return commit
+    return str(read_json(Path(os.environ["GITHUB_EVENT_PATH"]))["pull_request"]["head"]["sha"])
 
 
 def _run(*words: str) -> str:
+    # gh does not learn an Enterprise Server's name from Actions by itself.
+    host = urlsplit(os.environ.get("GITHUB_SERVER_URL", "")).netloc
     try:
         done = subprocess.run(
-            words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=TIMEOUT_S
+            words,
+            env=({"GH_HOST": host} if host else {}) | os.environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT_S,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UserError(f"`{words[0]}` did not run: {error}") from None

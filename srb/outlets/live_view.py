@@ -29,7 +29,7 @@ def live_view(folder: Path, address: str, web_port: int, grpc_port: int) -> Iter
             local = IPv4Address(address).is_loopback
             doors = [stack.enter_context(_listen(address, port)) for port in (web_port, grpc_port)]
         except (OSError, ValueError) as error:
-            log.warning("Warning: there is no live view on rerun.bind_address: %s", error)
+            log.warning("Warning: there is no live view on rerun.listen_address: %s", error)
         else:
             web_port, grpc_port = (door.getsockname()[1] for door in doors)
             host = socket.gethostname() if address == "0.0.0.0" else address

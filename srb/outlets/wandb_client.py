@@ -46,6 +46,7 @@ def _upload(episodes: list[dict[str, float]], summary: dict[str, Any], **options
         console="off",
         save_code=False,
         disable_git=True,
+        host="srb-real",
         x_disable_meta=True,
         x_disable_stats=True,
         x_save_requirements=False,
