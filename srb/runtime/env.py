@@ -4,6 +4,7 @@ import logging
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +23,7 @@ from srb.runtime.session import Recording, session
 from srb.runtime.setup import Setup
 from srb.settings.errors import Fault, UserError, require_positive
 from srb.settings.overrides import parse_overrides
+from srb.tasks.legged import RECOVERY
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +48,24 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         speed_scale: float = 1.0,
         episode_length_s: float | None = None,
         logdir: str | Path | None = None,
+        recover: bool | str | Path = False,
+        render_mode: str | None = None,
     ) -> None:
+        """`recover` is a policy that gets a fallen walker up, or True for the shipped one.
+
+        `render_mode` is for the trainers that always give one. Nothing is rendered.
+        """
         module = self.MODULE
         self.observation_space = spaces.observation_space(module.contract)
         self.action_space = spaces.action_space(module.contract)
         hardware = hardware or module.hardware
         settings = load_profile(profile, parse_overrides(overrides, PROFILE_GROUPS), hardware)
         self._setup = Setup(module.task, module.contract, hardware, settings, transport, sync, speed_scale)
+        if recover:
+            from srb.workflows.recovery_policy import load_recovery
+
+            recovery = load_recovery(RECOVERY if recover is True else str(recover), module)
+            self._setup = replace(self._setup, recovery=recovery)
         self._robot: Robot | None = Robot(self._setup)  # Bad settings show here, with no I/O.
         self._arm = arm
         require_positive("episode_length_s", episode_length_s)
@@ -100,11 +113,12 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
         cycle.step(values)
         cycle.score()
         record, reason = cycle.last, end_reason(cycle, self._length_s)
-        # At every step, since a wrapper or the caller may end the episode at any of them.
         info = {
-            "wanted": record["wanted"],
-            "sent": record["sent"],
-            "success": cycle.scorer.succeeded(),
+            "wanted": list(record["wanted"]),  # Copies, since the gate and the log still use theirs.
+            "sent": record["sent"] and list(record["sent"]),
+            # At every step, since a wrapper or the caller may end the episode at any of them.
+            "success": not cycle.has_fallen and cycle.scorer.succeeded(),
+            "has_fallen": cycle.has_fallen,
             "episode_metrics": cycle.scorer.metrics(),
         }
         if cycle.handovers != handovers:
