@@ -9,7 +9,8 @@ from omegaconf import OmegaConf
 
 from srb.checkpoints.export import export
 from srb.checkpoints.family import NotExportable
-from srb.checkpoints.loader import fitted, load_model
+from srb.checkpoints.feed import fitted
+from srb.checkpoints.loader import load_model
 from srb.checkpoints.locate import locate
 from srb.contract import Leaf
 from srb.learning.learner import Job

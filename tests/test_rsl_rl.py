@@ -11,9 +11,9 @@ from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
 
 from srb.checkpoints.export import export
-from srb.checkpoints.family import family_of
 from srb.checkpoints.loader import load_model
 from srb.checkpoints.locate import locate
+from srb.checkpoints.registry import family_of
 from srb.settings.errors import UserError
 from srb.workflows.train import train
 from srb.workflows.train_plan import TrainOptions

@@ -15,6 +15,8 @@ from srb.checkpoints.families.sb3 import CLASSES, algorithm_class
 from srb.checkpoints.loader import load_model
 from srb.checkpoints.locate import locate
 from srb.contract import Leaf
+from srb.learning.learner import Job
+from srb.learning.registry import learner_of
 from srb.settings.errors import UserError
 from srb.workflows.model import inspect_model
 from srb.workflows.train import train
@@ -173,3 +175,31 @@ def test_training_continues(algo):
         settings = ["n_envs=2", "n_steps=16", *(["batch_size=32"] if algo != "sb3_a2c" else [])]
     words = [f"agent.{word}" for word in ("n_timesteps=40", "net_arch=[16, 16]", *settings)]
     assert trains_and_continues(algo, *words)["artifact"]
+
+
+def learner_from(model, algo, contract=CONTRACT, envs=(), **settings):
+    kind = learner_of(algo)
+    job = Job(algo, kind.SETTINGS(**settings), contract, 0, model and locate(Path(model)), 0, 1)
+    return kind(job, *envs)
+
+
+def test_ars_searches_on_from_the_checkpoints_weights():
+    trained = tiny("sb3_ars").policy.parameters_to_vector()
+    learner = learner_from("model.zip", "sb3_ars", envs=[[ToyEnv()]])
+    np.testing.assert_array_equal(learner.model.weights, trained)
+
+
+def test_state_dependent_noise_is_drawn_again_as_in_sb3s_own_loop():
+    algorithm_class("sb3_sac")("MlpPolicy", ToyEnv(), use_sde=True, train_freq=3, seed=0).save("model.zip")
+    learner = learner_from("model.zip", "sb3_sac", buffer_size=10)
+    actions = [float(learner.explore(EPISODES[0, 0])[0]) for _ in range(6)]
+    assert len(set(actions[:3])) == len(set(actions[3:])) == 1
+    assert actions[0] != actions[3]
+
+
+def test_td3s_noise_is_in_proportion_to_each_actions_range():
+    (term,) = CONTRACT.actions
+    narrow = CONTRACT.model_copy(update={"actions": (term.model_copy(update={"clip": ((0, 0.1), (-1, 1))}),)})
+    learner = learner_from(None, "sb3_td3", narrow, buffer_size=10)
+    spread = np.std([learner.explore(EPISODES[0, 0]) for _ in range(200)], axis=0)
+    assert spread == pytest.approx([0.2 * 0.05, 0.2], rel=0.2)

@@ -5,8 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from srb.checkpoints.family import FLAT, NotExportable, family_of
+from srb.checkpoints.family import FLAT, NotExportable
 from srb.checkpoints.locate import locate
+from srb.checkpoints.registry import family_of
 from srb.policies.onnx_policy import open_session
 from srb.settings.errors import UserError
 from tests.support.checkpoints import EPISODES, assert_same, exported, our_actions

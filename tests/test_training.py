@@ -3,6 +3,7 @@
 import shutil
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -11,8 +12,8 @@ import pytest
 from srb.checkpoints.run_folder import Progress, RunFolder
 from srb.learning.envs import VOID
 from srb.learning.learner import Job, OffPolicyLearner, OffPolicySettings
-from srb.learning.off_policy import Player
-from srb.learning.replay import Replay
+from srb.learning.off_policy import Player, Student
+from srb.learning.replay import Episode, Replay
 from srb.runtime.signals import interruptible
 from srb.settings.errors import UserError
 from srb.workflows.simulate import evaluate
@@ -173,3 +174,12 @@ def test_an_episode_that_a_fault_cuts_short_is_kept():
     with pytest.raises(AssertionError):
         play(Counting(9, fails=6))
     assert stored() == ([0, 2, 4], [2, 2], [1, 1])
+
+
+def test_updates_that_a_checkpoint_owed_and_those_of_later_episodes_are_owed_when_it_goes_on():
+    run, learner = RunFolder(Path("run")), SimpleNamespace(add=lambda episode: None)
+    replay, job = Replay(run.replay), Job("", OffPolicySettings(n_timesteps=1), CONTRACT, 0, None, 0, 1)
+    for _ in range(3):
+        replay.append(Episode(np.zeros((11, 4)), np.zeros((10, 2)), np.zeros(10), False, 10))
+    run.save(lambda folder: folder / "progress.json", Progress(episodes=2, owed_updates=7))
+    assert Student(job, learner, run, Replay(run.replay)).owed == 7 + 0.5 * 10

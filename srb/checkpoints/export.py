@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from srb.checkpoints.family import Checkpoint, NotExportable, family_of
-from srb.checkpoints.loader import fitted
+from srb.checkpoints.family import Checkpoint, NotExportable
+from srb.checkpoints.feed import fitted
+from srb.checkpoints.registry import OwnFamily, blamed_on, family_of
 from srb.checkpoints.run_folder import RunFolder
 from srb.contract import Contract
 from srb.policies.artifact import WEIGHTS, store_examples, write_manifest
@@ -18,7 +19,8 @@ def export(checkpoint: Checkpoint, task: str, contract: Contract, folder: Path) 
     source = fitted(checkpoint, contract)
     network, feed = source.network, source.feed
     with replacing_folder(folder) as partial:
-        network.export(partial / WEIGHTS, feed.shapes)
+        with blamed_on(checkpoint, "export"):
+            network.export(partial / WEIGHTS, feed.shapes)
         examples = record_examples(
             contract, source.reset, lambda values, arrays: network.act_with_noise(feed.of(values, arrays))
         )
@@ -42,10 +44,12 @@ def _provenance(checkpoint: Checkpoint) -> dict[str, Any]:
         "checkpoint_sha256": sha256_of(checkpoint.path),
         "versions": versions(*family.PACKAGES, "onnx"),
     }
+    if isinstance(family, OwnFamily):
+        provenance["framework_sha256"] = sha256_of(family.file)
     if run := RunFolder.holding(checkpoint.path):
         training = run.record().model_dump(
             mode="json", exclude={"format_version", "task", "algo", "contract"}
         )
         progress = run.progress(run.checkpoints / checkpoint.path.relative_to(run.checkpoints).parts[0])
-        provenance["training"] = training | progress.model_dump(exclude={"file", "losses"})
+        provenance["training"] = training | progress.model_dump(exclude={"file", "losses", "owed_updates"})
     return provenance

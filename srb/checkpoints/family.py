@@ -1,17 +1,13 @@
 """What a framework's checkpoints are to the rest of the program."""
 
-import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
-from srb.checkpoints import families
 from srb.contract import Contract
 from srb.contract.inputs import Array, Arrays
-from srb.settings.errors import UserError, require, unknown
+from srb.settings.errors import UserError, require
 
 FLAT = "obs"
 """The name of a network's input where the framework gives it none."""
@@ -34,12 +30,18 @@ class Checkpoint:
     """The folder of the SRB artifact that it is in."""
 
 
+def require_algo(path: Path, actual: str, asked: str | None) -> None:
+    if asked and asked != actual:
+        raise UserError(f"{path} is of {actual}, not of {asked}. Leave out the algo, or correct it.")
+
+
 class Network:
     """A loaded policy. It normalises, remembers and clips as its framework does when evaluating."""
 
-    inputs: Mapping[str, tuple[int, ...]] | None
-    """Shapes with no batch axis, images as height × width × channels. None if the file does not tell."""
-    action_size: int | None
+    inputs: Mapping[str, tuple[int, ...]] | None = None
+    """Shapes with no batch axis, images as height × width × channels. With None, it gets all of the
+    observation as the one vector `FLAT`."""
+    action_size: int | None = None
     action_ranges: Sequence[tuple[float, float]] | None = None
     """Of the env that it was trained in, if the file tells."""
     action_repeat = 1
@@ -60,7 +62,9 @@ class Network:
 
     def export(self, path: Path, inputs: Mapping[str, tuple[int, ...]]) -> None:
         """Write one ONNX file as `policies.onnx_policy` describes it, or raise `NotExportable`."""
-        raise NotImplementedError
+        raise NotExportable(
+            f"{type(self).__name__} has no `export`, so there is no artifact. Give the checkpoint as --model."
+        )
 
 
 class NotExportable(UserError):
@@ -68,13 +72,15 @@ class NotExportable(UserError):
 
 
 class Family:
-    TITLE: ClassVar[str]
+    """A file in `families/` has one, as `FAMILY`."""
+
+    TITLE: str
     """The framework's name, as its authors write it."""
-    ALGOS: ClassVar[tuple[str, ...]]
-    EXTRA: ClassVar[str]
-    MODULES: ClassVar[tuple[str, ...]]
+    ALGOS: tuple[str, ...]
+    EXTRA = ""
+    MODULES: tuple[str, ...] = ()
     """What it imports of the extra's packages."""
-    PACKAGES: ClassVar[tuple[str, ...]]
+    PACKAGES: tuple[str, ...] = ()
     """The distributions whose versions an artifact records."""
 
     def recognise(self, path: Path) -> Collection[str]:
@@ -93,20 +99,9 @@ class Family:
         self.require(f"Reading {checkpoint.path}")
         return self.load(checkpoint)
 
+    def way_out(self, error: Exception) -> str:
+        return "Check that the file and its config are whole, and of the version that is installed."
+
     def require(self, purpose: str) -> None:
         for module in self.MODULES:
             require(module, self.EXTRA, purpose)
-
-
-@cache
-def all_families() -> dict[str, Family]:
-    """By the name of the family's file."""
-    names = [module.name for module in pkgutil.iter_modules(families.__path__)]
-    return {name: import_module(f"{families.__name__}.{name}").FAMILY for name in names}
-
-
-def family_of(algo: str) -> Family:
-    by_algo = {name: family for family in all_families().values() for name in family.ALGOS}
-    if algo not in by_algo:
-        raise unknown("algo", algo, by_algo)
-    return by_algo[algo]

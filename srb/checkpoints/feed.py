@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from srb.checkpoints.family import FLAT, Network
+from srb.checkpoints.family import FLAT, Checkpoint, Network
+from srb.checkpoints.registry import blamed_on, family_of
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays, Inputs
+from srb.policies.artifact import require_contract
 from srb.settings.errors import UserError
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -82,6 +85,17 @@ class NetworkSource:
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         action: list[float] = self.network.act(self.feed.of(observation, arrays)).tolist()
         return action
+
+
+def fitted(checkpoint: Checkpoint, contract: Contract) -> NetworkSource:
+    """The checkpoint in its framework."""
+    if checkpoint.contract:
+        require_contract(checkpoint.path, checkpoint.contract, contract)
+    family = family_of(checkpoint.algo)
+    family.require(f"Running {checkpoint.algo}")
+    with blamed_on(checkpoint):
+        network = family.load(replace(checkpoint, contract=contract))
+    return NetworkSource(network, contract, checkpoint.path)
 
 
 def blank_observation(contract: Contract) -> tuple[list[float], Arrays]:

@@ -1,18 +1,16 @@
-"""The one loader of `eval`, `collect` and `validate`."""
+"""The one loader of `eval`, `collect` and `validate`.
+
+What only checkpoints and runs need is imported late, so that an artifact starts without it.
+"""
 
 import inspect
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from srb.checkpoints.family import Checkpoint, family_of
-from srb.checkpoints.feed import NetworkSource
-from srb.checkpoints.locate import latest_run, locate, require_algo
-from srb.checkpoints.run_folder import RunFolder
+from srb.checkpoints.family import require_algo
 from srb.contract import Contract
-from srb.policies.artifact import MANIFEST, WEIGHTS, load_artifact, read_manifest, require_contract
+from srb.policies.artifact import MANIFEST, WEIGHTS, load_artifact, read_manifest
 from srb.policies.scripted import script_of
 from srb.policies.sources import Source, ZeroSource, repeating
 from srb.settings.errors import UserError
@@ -67,6 +65,14 @@ def load_model(
         from srb.policies.onnx_policy import OnnxPolicy
 
         return Model(OnnxPolicy(path, contract), path, sha256_of(path), None)
+    return _of_checkpoint(path, algo, contract)
+
+
+def _of_checkpoint(path: Path, algo: str | None, contract: Contract) -> Model:
+    from srb.checkpoints.feed import fitted
+    from srb.checkpoints.locate import locate
+    from srb.checkpoints.registry import family_of
+
     checkpoint = locate(path, algo)
     network, digest = fitted(checkpoint, contract), sha256_of(checkpoint.path)
     log.info("Policy: %s, run by %s", checkpoint.path, family_of(checkpoint.algo).TITLE)
@@ -74,38 +80,15 @@ def load_model(
     return Model(source, checkpoint.path, digest, checkpoint.algo, checkpoint.artifact)
 
 
-def fitted(checkpoint: Checkpoint, contract: Contract) -> NetworkSource:
-    """The checkpoint in its framework."""
-    if checkpoint.contract:
-        require_contract(checkpoint.path, checkpoint.contract, contract)
-    family = family_of(checkpoint.algo)
-    family.require(f"Running {checkpoint.algo}")
-    with blamed_on(checkpoint):
-        network = family.load(replace(checkpoint, contract=contract))
-    return NetworkSource(network, contract, checkpoint.path)
-
-
-@contextmanager
-def blamed_on(checkpoint: Checkpoint) -> Iterator[None]:
-    """Frameworks meet a damaged file, or one of another version, with errors of any kind."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        raise UserError(
-            f"{family_of(checkpoint.algo).TITLE} cannot load {checkpoint.path} as {checkpoint.algo}: "
-            f"{type(error).__name__}: {str(error).strip():.400}\n"
-            "Check that the file and its config are whole, and of the version that is installed."
-        ) from None
-
-
 def find_model(
     name: str | Path | None, task: str, algo: str | None, beside: Path | None, logdir: Path
 ) -> Path:
     if name is None:
         if not algo:
-            raise UserError("Give --model, or --algo for the latest run that it trained.")
+            example = f", such as the shipped {task}" if own_artifact(SHIPPED / "models" / task) else ""
+            raise UserError(f"Give --model{example}, or --algo for the latest run that it trained.")
+        from srb.checkpoints.locate import latest_run
+
         return latest_run(logdir, task, algo)
     path = Path(name).expanduser()
     for folder in (Path.cwd(), beside, SHIPPED / "models"):
@@ -134,6 +117,8 @@ def is_exported(path: Path) -> bool:
 
 def _artifact_of_run(path: Path) -> Path | None:
     """Only if it is of the newest checkpoint."""
+    from srb.checkpoints.run_folder import RunFolder
+
     run = RunFolder.holding(path)
     if run and run.path == path and own_artifact(run.artifact) and (newest := run.newest()):
         made_from = read_manifest(run.artifact).provenance.get("checkpoint_sha256")

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from srb.checkpoints.family import Checkpoint, all_families, family_of
+from srb.checkpoints.family import Checkpoint, require_algo
+from srb.checkpoints.registry import FOLDER, OwnFamily, all_families, family_of
 from srb.checkpoints.run_folder import RECORD, RunFolder
 from srb.checkpoints.srb_artifact import read_srb_artifact
 from srb.settings.errors import UserError
@@ -21,11 +22,16 @@ def latest_run(logdir: Path, task: str, algo: str) -> Path:
 
 def locate(path: Path, algo: str | None = None) -> Checkpoint:
     """`path` is a checkpoint, a run folder or one of SRB's artifacts. `algo` must agree with it."""
-    if algo:
-        family_of(algo)
+    family = family_of(algo) if algo else None
     if checkpoint := _in_our_run(path) or read_srb_artifact(path):
         require_algo(path, checkpoint.algo, algo)
+        if not algo and isinstance(own := family_of(checkpoint.algo), OwnFamily):
+            raise UserError(f"{path} needs your {own.file}. To run that, give --algo {checkpoint.algo}.")
         return checkpoint
+    if algo and isinstance(family, OwnFamily):
+        if not family.recognise(path):
+            raise UserError(f"{path} is a folder, and no run of ours. Name the checkpoint's file.")
+        return Checkpoint(path, algo)
     could_be = _algos(path)
     if not could_be and path.is_dir():
         path = _latest_in(path, algo)
@@ -34,7 +40,8 @@ def locate(path: Path, algo: str | None = None) -> Checkpoint:
         titles = ", ".join(family.TITLE for family in all_families().values())
         raise UserError(
             f"{path} is no model that we know: not ONNX, an artifact, a run or a checkpoint of {titles}. "
-            "If it is meant to be one, it is damaged or incomplete; copy it again."
+            "If it is meant to be one, it is damaged or incomplete; copy it again. "
+            f"A format of your own needs --algo NAME, and {FOLDER}/NAME.py."
         )
     if algo and algo not in could_be:
         require_algo(path, " or ".join(could_be), algo)
@@ -42,11 +49,6 @@ def locate(path: Path, algo: str | None = None) -> Checkpoint:
     if not (algo or named or len(could_be) == 1):
         raise UserError(f"{path} can be of {', '.join(could_be)}. Say which, with --algo or a spec's algo.")
     return Checkpoint(path, algo or (named or could_be)[0])
-
-
-def require_algo(path: Path, actual: str, asked: str | None) -> None:
-    if asked and asked != actual:
-        raise UserError(f"{path} is of {actual}, not of {asked}. Leave out the algo, or correct it.")
 
 
 def _algos(path: Path) -> list[str]:

@@ -19,8 +19,8 @@ _ACTORS = {"bc": "policy", "cql": "actor", "iql": "actor", "td3_bc": "actor"}
 
 class RobomimicNetwork(Network):
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._model = model = RobomimicModel(path, read_contents(path))
+        self._path, self.contents = path, read_contents(path)
+        self._model = model = RobomimicModel(path, self.contents)
         self.inputs, self.action_size = model.inputs, model.algo.ac_dim
         self._frames: deque[Tensors] = deque(maxlen=model.frames)
         rnn = _rnn(model.algo)

@@ -41,6 +41,8 @@ class Progress(Settings):
     """Periods of experience, or with a dataset, updates."""
     episodes: int = 0
     updates: int = 0
+    owed_updates: float = 0.0
+    """Those that an off-policy learner has yet to take for these episodes."""
     losses: dict[str, float] = Field(default_factory=dict)
 
 

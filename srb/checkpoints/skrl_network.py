@@ -61,7 +61,7 @@ class SavedAgent:
 
 class SkrlNetwork(Network):
     def __init__(self, checkpoint: Checkpoint) -> None:
-        saved = SavedAgent(checkpoint)
+        self.saved = saved = SavedAgent(checkpoint)
         model, weights = saved.config.model("policy"), saved.modules["policy"]
         size = _observation_size(saved, model)
         last_layer = [value for name, value in weights.items() if name.endswith(".weight")][-1]

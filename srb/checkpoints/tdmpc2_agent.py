@@ -14,12 +14,16 @@ from torchrl.envs.utils import ExplorationType, set_exploration_type
 import srb.checkpoints.torch_tools  # noqa: F401
 from srb.checkpoints.family import FLAT, Network, NotExportable
 from srb.checkpoints.tdmpc2_config import FACTORIES, NETWORKS
+from srb.checkpoints.tdmpc2_saved import Saved
 from srb.contract.inputs import Array, Arrays
 
 logging.getLogger("torchrl").setLevel(logging.ERROR)
 
 
 class TdMpc2Network(Network):
+    saved: Saved
+    """Where it is from a checkpoint."""
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         """`config` is as `plain_config` gives it."""
         trainer = config["trainer"]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from srb.checkpoints.family import FLAT, Checkpoint, Network, family_of
-from srb.checkpoints.loader import blamed_on
+from srb.checkpoints.family import FLAT, Checkpoint, Network
+from srb.checkpoints.registry import blamed_on, family_of
 from srb.contract.inputs import Array, Arrays
 from srb.policies.onnx_policy import open_session
 from srb.settings.errors import UserError, require

@@ -5,6 +5,7 @@ A learner sees the contract's inputs joined as one float32 vector, and gives act
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Protocol
 
@@ -13,7 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from srb.checkpoints.family import Checkpoint
-from srb.checkpoints.feed import flat_size
+from srb.checkpoints.feed import Feed, NetworkSource, fitted, flat_size
 from srb.contract import Contract, spaces
 from srb.contract.inputs import Array
 from srb.learning.replay import Episode
@@ -75,10 +76,25 @@ class Job:
     contract: Contract
     seed: int
     start: Checkpoint | None
-    """To go on from, with its optimisers. It fits the contract, and need not be from a run of ours."""
+    """To go on from, with its optimisers. It need not be from a run of ours."""
     steps_done: int
     steps_until: int
     dataset: Path | None = None
+
+    @cached_property
+    def policy(self) -> NetworkSource:
+        """`start`, loaded. Refuses one that does not fit."""
+        assert self.start
+        return fitted(self.start, self.contract)
+
+    @property
+    def network(self) -> Any:
+        """Of `start`, as the learner's own family loads it."""
+        return self.policy.network
+
+    @property
+    def feed(self) -> Feed:
+        return self.policy.feed if self.start else Feed(self.contract)
 
     @property
     def observation_space(self) -> gymnasium.spaces.Box:

@@ -58,6 +58,7 @@ class Monitor:
     ) -> None:
         self._run, self._steps_until, self._limits, self._clock = run, steps_until, limits, clock
         self.steps, self.episodes, self.updates = progress.steps, progress.episodes, progress.updates
+        self.owed_updates = progress.owed_updates
         self.losses: Losses = {}
         self._results: deque[Mapping[str, float]] = deque(maxlen=100)
         self._unreported = 0
@@ -70,7 +71,9 @@ class Monitor:
 
     @property
     def progress(self) -> Progress:
-        return Progress(steps=self.steps, episodes=self.episodes, updates=self.updates)
+        return Progress(
+            steps=self.steps, episodes=self.episodes, updates=self.updates, owed_updates=self.owed_updates
+        )
 
     @property
     def out_of_time(self) -> bool:

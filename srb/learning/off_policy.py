@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from srb.checkpoints.feed import Feed
+from srb.checkpoints.run_folder import Progress, RunFolder
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays
 from srb.learning.envs import VOID
 from srb.learning.learner import FlatEnv, Job, Losses, OffPolicyLearner
@@ -72,28 +73,29 @@ class Player:
 class Student:
     """Keeps count of the updates that the episodes call for."""
 
-    def __init__(self, job: Job, learner: OffPolicyLearner, replay: Replay, earlier: Replay) -> None:
-        """Fills the learner's buffer with what the run has stored."""
+    def __init__(self, job: Job, learner: OffPolicyLearner, run: RunFolder, replay: Replay) -> None:
+        """Fills the learner's buffer with what the run has stored, and owes what its checkpoint did."""
         self._learner, self._agent = learner, job.agent
-        self.steps, self._owed = 0, 0.0
-        for episode in earlier.unread():
+        saved = run.progress(newest) if (newest := run.newest()) else Progress()
+        self.steps, self.owed = 0, saved.owed_updates
+        for episode in Replay(run.earlier_replay).unread():
             learner.add(episode)
         for episode in replay.unread():
             self.add(episode)
-        if self.steps >= self._agent.learning_starts:
-            self._owed = 0.0
+            if replay.count <= saved.episodes:
+                self.owed = saved.owed_updates
 
     def add(self, episode: Episode) -> None:
         self._learner.add(episode)
         self.steps += episode.periods
-        self._owed += self._agent.updates_per_step * len(episode.actions)
+        self.owed += self._agent.updates_per_step * len(episode.actions)
 
     @property
     def has_work(self) -> bool:
-        return self.steps >= self._agent.learning_starts and self._owed > 0 and self._learner.can_update()
+        return self.steps >= self._agent.learning_starts and self.owed > 0 and self._learner.can_update()
 
     def update(self) -> Losses:
-        self._owed -= self._learner.updates_at_once
+        self.owed -= self._learner.updates_at_once
         return self._learner.update()
 
 

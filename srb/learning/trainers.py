@@ -76,15 +76,17 @@ def train_off_policy(
 ) -> None:
     """In simulation, where the env can wait: an episode, then its updates."""
     replay = Replay(run.replay)
-    student = Student(job, learner, replay, Replay(run.earlier_replay))
+    student = Student(job, learner, run, replay)
     player = Player(job, learner, replay, untrained=not run.record().started_from)
-    monitor.steps, monitor.episodes = student.steps, replay.count
+    monitor.steps, monitor.episodes, monitor.owed_updates = student.steps, replay.count, student.owed
     with _saving(job, learner, run, monitor) as attend:
         while not monitor.finished:
             if episode := player.play(env, monitor.steps, seed=job.seed * 10**7 + monitor.episodes):
                 student.add(episode)
+            monitor.owed_updates = student.owed
             while student.has_work:
                 monitor.updated(student.update(), learner.updates_at_once)
+                monitor.owed_updates = student.owed
                 attend()
             attend()
 

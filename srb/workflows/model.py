@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from srb.checkpoints.export import export
-from srb.checkpoints.family import Checkpoint, family_of
+from srb.checkpoints.family import Checkpoint, require_algo
 from srb.checkpoints.feed import require_fit
-from srb.checkpoints.loader import blamed_on, find_model, is_exported, is_onnx, own_artifact
-from srb.checkpoints.locate import locate, require_algo
+from srb.checkpoints.loader import find_model, is_exported, is_onnx, own_artifact
+from srb.checkpoints.locate import locate
+from srb.checkpoints.registry import blamed_on, family_of
 from srb.contract import Contract
 from srb.policies.artifact import WEIGHTS, load_artifact, read_manifest, require_contract
 from srb.policies.onnx_policy import OnnxPolicy, Ports, open_session
@@ -98,8 +99,8 @@ def _of_onnx(path: Path, contract: Contract | None) -> Iterator[Facts]:
 def _of_checkpoint(checkpoint: Checkpoint, contract: Contract | None) -> Iterator[Facts]:
     family, path = family_of(checkpoint.algo), checkpoint.path
     yield {"path": str(path), "kind": "SRB artifact" if checkpoint.artifact else "checkpoint"}
-    yield {"algo": checkpoint.algo, "framework": family.TITLE, "extra": family.EXTRA, "task": checkpoint.task}
-    yield {"sha256": sha256_of(path) if path.is_file() else None}
+    yield {"algo": checkpoint.algo, "framework": family.TITLE, "extra": family.EXTRA or None}
+    yield {"task": checkpoint.task, "sha256": sha256_of(path) if path.is_file() else None}
     yield _in_short(checkpoint.contract) if checkpoint.contract else {}
     with blamed_on(checkpoint):
         network = family.describe(replace(checkpoint, contract=contract or checkpoint.contract))

@@ -7,21 +7,20 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from srb.checkpoints.export import export
-from srb.checkpoints.family import Checkpoint, NotExportable, all_families, family_of
+from srb.checkpoints.family import Checkpoint, NotExportable
 from srb.checkpoints.feed import flat_size
-from srb.checkpoints.loader import find_model, fitted, is_exported
+from srb.checkpoints.loader import find_model, is_exported
 from srb.checkpoints.locate import latest_run, locate
+from srb.checkpoints.registry import family_of
 from srb.checkpoints.run_folder import Progress, RunFolder, Training
 from srb.contract import Contract
-from srb.learning import learners
 from srb.learning.learner import Job, Learner, OffPolicyLearner
 from srb.learning.monitor import Limits, Monitor
+from srb.learning.registry import learner_of
 from srb.recording.folders import new_run_folder, versions
 from srb.settings.errors import UserError, require_positive
 from srb.settings.model import parse
@@ -73,23 +72,11 @@ def find_origin(options: TrainOptions, task: str, default_algo: str | None = Non
     elif options.continue_training:
         path = latest_run(options.logdir, task, algo)
     else:
-        return Origin(algo, _learner_of(algo))
+        return Origin(algo, learner_of(algo))
     start = locate(path, algo)
     run = RunFolder.holding(start.path)
     continued = run if options.continue_training else None
-    return Origin(start.algo, _learner_of(start.algo), start, run.record() if run else None, continued)
-
-
-def _learner_of(algo: str) -> type[Learner]:
-    family = family_of(algo)
-    (module,) = (f"{learners.__name__}.{name}" for name, one in all_families().items() if one is family)
-    family.require(f"Training {algo}")
-    known = import_module(module).LEARNERS if find_spec(module) else {}
-    if algo not in known:
-        others = f" Of {family.TITLE}, these can: {', '.join(known)}." if known else ""
-        raise UserError(f"{algo} can be run here, but not trained.{others}")
-    kind: type[Learner] = known[algo]
-    return kind
+    return Origin(start.algo, learner_of(start.algo), start, run.record() if run else None, continued)
 
 
 @dataclass(frozen=True)
@@ -126,8 +113,6 @@ def plan_training(
             f"{algo} explores all of an action's range, and {task} has one that is {widest:g} wide. "
             "Clip its actions, or use an on-policy algorithm."
         )
-    if start:
-        fitted(start, contract)
     if start and options.continue_training and not (before and before.place == place):
         log.info("The latest run was not trained in this way, so a new one starts from %s.", start.path)
         continued = None
@@ -154,8 +139,9 @@ def plan_training(
     )
     if continued and before:
         record = record.model_copy(update=before.model_dump(include={"seed", "command", "started_from"}))
-    start = start and replace(start, contract=contract)
     job = Job(algo, agent, contract, record.seed, start, progress.steps, steps_until, dataset)
+    if start:
+        _ = job.policy  # One that does not fit is refused before there is a run folder.
     return TrainingPlan(options, origin.kind, job, record, progress, continued)
 
 

@@ -1,11 +1,11 @@
 """`srb real_agent train`."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from srb.checkpoints.loader import fitted
 from srb.checkpoints.run_folder import RunFolder
 from srb.checkpoints.speed import require_quick
 from srb.hardware.profile import PROFILE_GROUPS
@@ -13,11 +13,13 @@ from srb.learning.earlier import keep_earlier_experience
 from srb.learning.envs import RobotEnv
 from srb.learning.learner import OffPolicyLearner, OnPolicyLearner
 from srb.learning.learner_process import learning_aside
+from srb.learning.monitor import Monitor
 from srb.learning.off_policy import Exploring
 from srb.learning.trainers import act_off_policy, train_on_policy
 from srb.recording.folders import new_run_folder
 from srb.recording.run_log import LOG_NAME, read_log
 from srb.recording.tally import tally_run
+from srb.runtime.cycle import Cycle
 from srb.runtime.modules import Module, load_module
 from srb.runtime.robot import Robot
 from srb.runtime.session import Recording
@@ -33,7 +35,18 @@ from srb.workflows.options import RobotOptions, operated
 from srb.workflows.outcome import Outcome
 from srb.workflows.recovery_task import refuse_if_fallen
 from srb.workflows.resume import options_of
-from srb.workflows.train_plan import TrainOptions, conclude, find_origin, from_newest, opened, plan_training
+from srb.workflows.train_plan import (
+    TrainingPlan,
+    TrainOptions,
+    conclude,
+    find_origin,
+    from_newest,
+    opened,
+    plan_training,
+)
+
+Armed = Callable[[], AbstractContextManager[Cycle]]
+"""Opens the session with the robot, once the learner is ready."""
 
 
 def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> dict[str, Any]:
@@ -58,32 +71,21 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
     job = plan.job
     if getattr(job.agent, "n_envs", 1) != 1:
         raise UserError(f"agent.n_envs is {job.agent.n_envs}, but there is one robot. Leave it out.")
-    with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor), ExitStack() as stack:
+    with Outcome() as outcome, interruptible(), opened(plan) as (run, monitor):
         env = RobotEnv(job, monitor, length_s)
-        learner = kind(job, [env]) if issubclass(kind, OnPolicyLearner) else kind(job)
-        if isinstance(learner, OffPolicyLearner):
-            require_quick(Exploring(job, learner), contract, job.algo)
-            if not plan.continued:
-                keep_earlier_experience(job, learner, run, lambda: _simulator(module, length_s))
-        if not plan.continued:
-            run.save(learner.save, plan.progress)
-        saved, checks = from_newest(job, run), []
-        if isinstance(learner, OffPolicyLearner):
-            checks.append(stack.enter_context(learning_aside(saved, type(learner), run)))
-        else:
-            assert saved.start
-            require_quick(fitted(saved.start, contract), contract, job.algo)
         folder = cache(lambda: new_run_folder(run.sessions))
         header = {"episode_s": length_s, "model": str(run.path), "chosen_hardware": list(setup.hardware)}
-        recording = Recording(run.path, folder, header)
-        env.cycle = cycle = stack.enter_context(operated(setup, recording, yes=robot.yes))
-        outcome.started = True
-        cycle.robot.health_checks += checks
-        if isinstance(learner, OffPolicyLearner):
-            act_off_policy(job, learner, run, monitor, env, cycle.fail)
+
+        @contextmanager
+        def armed() -> Iterator[Cycle]:
+            with operated(setup, Recording(run.path, folder, header), yes=robot.yes) as env.cycle:
+                outcome.started = True
+                yield env.cycle
+
+        if issubclass(kind, OnPolicyLearner):
+            _on_policy(plan, kind(job, [env]), run, monitor, env, armed)
         else:
-            env.rollout_steps = learner.rollout_steps
-            train_on_policy(job, learner, run, monitor, cycle.fail)
+            _off_policy(plan, kind(job), run, monitor, env, armed, lambda: _simulator(module, length_s))
     tally = tally_run(folder())
     return conclude(plan, run) | {
         "exit_code": outcome.exit_code,
@@ -91,6 +93,41 @@ def train_on_robot(env_id: str, robot: RobotOptions, options: TrainOptions) -> d
         "faults": tally.faults or outcome.faults,
         "timing": tally.timing(),
     }
+
+
+def _on_policy(
+    plan: TrainingPlan,
+    learner: OnPolicyLearner,
+    run: RunFolder,
+    monitor: Monitor,
+    env: RobotEnv,
+    armed: Armed,
+) -> None:
+    job, env.rollout_steps = plan.job, learner.rollout_steps
+    if not plan.continued:
+        run.save(learner.save, plan.progress)
+    require_quick((job if job.start else from_newest(job, run)).policy, job.contract, job.algo)
+    with armed() as cycle:
+        train_on_policy(job, learner, run, monitor, cycle.fail)
+
+
+def _off_policy(
+    plan: TrainingPlan,
+    learner: OffPolicyLearner,
+    run: RunFolder,
+    monitor: Monitor,
+    env: RobotEnv,
+    armed: Armed,
+    simulator: Callable[[], SimEnv | None],
+) -> None:
+    job = plan.job
+    require_quick(Exploring(job, learner), job.contract, job.algo)
+    if not plan.continued:
+        keep_earlier_experience(job, learner, run, simulator)
+        run.save(learner.save, plan.progress)
+    with learning_aside(from_newest(job, run), run) as check, armed() as cycle:
+        cycle.robot.health_checks.append(check)
+        act_off_policy(job, learner, run, monitor, env, cycle.fail)
 
 
 def _as_last_time(run: RunFolder, robot: RobotOptions) -> RobotOptions:

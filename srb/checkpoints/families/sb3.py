@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -255,8 +255,8 @@ class Sb3Family(Family):
     TITLE = "Stable-Baselines3"
     ALGOS = tuple(algo for algo in CLASSES if algo.startswith("sb3_"))
     EXTRA = "train"
-    MODULES: ClassVar[tuple[str, ...]] = ("stable_baselines3",)
-    PACKAGES: ClassVar[tuple[str, ...]] = ("stable-baselines3", "sb3-contrib", "torch")
+    MODULES: tuple[str, ...] = ("stable_baselines3",)
+    PACKAGES: tuple[str, ...] = ("stable-baselines3", "sb3-contrib", "torch")
 
     def recognise(self, path: Path) -> Collection[str]:
         data = saved_data(path)

@@ -70,7 +70,7 @@ class TdMpc2Family(Family):
         saved = read_saved(checkpoint)
         network = TdMpc2Network(saved.config)
         network.take(saved.weights)
-        planner = network.planner
+        network.saved, planner = saved, network.planner
         network.facts = {
             "config": str(saved.config_path),
             "memory": "the last plan",

@@ -12,7 +12,6 @@ class _Described(Network):
     """From the names in the archive. The file is a program, and its sizes show only when it runs."""
 
     def __init__(self, path: Path) -> None:
-        self.inputs = self.action_size = None
         recurrent = any(re.search(r"/code/.*/modules/rnn\b", name) for name in members(path))
         self.facts = {"runs_pickles": True} | ({"memory": "recurrent layers"} if recurrent else {})
 

@@ -11,8 +11,9 @@ from srb.checkpoints.imagination import NEWEST_DOWN_Z
 from srb.contract.mirror import Mirror
 from srb.learning.amp.estimator import TerrainDecoder
 from srb.learning.amp.prior import MotionPrior
+from srb.learning.rsl_rl_runner import PRIVILEGED, SEEN
 
-SEEN, PRIVILEGED, ACTIONS, MOTION, PATIENCE = "seen", "privileged", "actions", "motion", "patience"
+ACTIONS, MOTION, PATIENCE = "actions", "motion", "patience"
 _ON_ITS_BACK = 1.7
 """Gravity along the trunk's z, which the contract doubles."""
 

@@ -1,31 +1,26 @@
 """`rsl_rl_amp`, which learns the `recovery` task."""
 
-import io
 import logging
 import math
 from collections.abc import Callable
-from contextlib import redirect_stdout
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, StrictBool
 from rsl_rl.algorithms import PPO
-from rsl_rl.runners import OnPolicyRunner
-from tensordict import TensorDict
 
 from srb.checkpoints.family import FLAT
 from srb.checkpoints.rsl_rl_actor import IMAGINING, RslRlNetwork, arguments_for
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.mirror import AXIAL, POLAR, joined, swapped_legs
 from srb.datasets.motions import SHIPPED_MOTIONS, recorded_motions
-from srb.learning.amp.algorithm import ACTIONS, MOTION, PATIENCE, PRIVILEGED, SEEN, AmpPpo, MirroredData
+from srb.learning.amp.algorithm import ACTIONS, MOTION, PATIENCE, AmpPpo, MirroredData
 from srb.learning.amp.estimator import TerrainDecoder
 from srb.learning.amp.features import Features, demonstrated
 from srb.learning.amp.prior import MotionPrior
-from srb.learning.learner import AtLeastTwo, BatchLearner, Job, Losses, OnPolicySettings
-from srb.settings.files import dump_yaml
+from srb.learning.learner import AtLeastTwo, Job, Losses, OnPolicySettings
+from srb.learning.rsl_rl_runner import PRIVILEGED, SEEN, Envs, RunnerLearner, Step
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 from srb.tasks import recovery
 
@@ -65,54 +60,40 @@ class AmpSettings(OnPolicySettings):
     """Its weight rises over these, while the curriculum is mastered. Earlier, it teaches lying still."""
 
 
-class _Envs:
-    """RSL-RL's `VecEnv`."""
-
-    device, cfg = "cpu", None
+class _Envs(Envs):
+    """Also gives what the prior judges."""
 
     def __init__(self, job: Job, batch: "RecoveryBatch") -> None:
-        self.num_envs, self.num_actions, self.batch = len(batch), job.contract.action_size, batch
-        self._features, self._began = Features(job.contract.period_s), np.ones(len(batch), bool)
+        super().__init__(job, batch)
+        self._robots, self._features = batch, Features(job.contract.period_s)
+        self._began = np.ones(len(batch), bool)
 
-    def get_observations(self) -> TensorDict:
-        groups = {
-            SEEN: torch.from_numpy(self.batch.seen),
-            PRIVILEGED: torch.from_numpy(self.batch.privileged),
-        }
-        return TensorDict(groups, batch_size=[self.num_envs])
-
-    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
-        rewards, _, over = map(torch.from_numpy, self.batch.step(actions.numpy()))
-        made = torch.from_numpy(self._features.of(self.batch.motion, self._began))
-        self._began = over.numpy()
-        extras = {
-            "time_outs": over.float(),
-            MOTION: made,
-            PATIENCE: torch.from_numpy(self.batch.patience).float(),
-        }
-        return self.get_observations(), rewards.float(), over.long(), extras
+    def step(self, actions: torch.Tensor) -> Step:
+        observations, rewards, dones, extras = super().step(actions)
+        extras[MOTION] = torch.from_numpy(self._features.of(self._robots.motion, self._began))
+        extras[PATIENCE] = torch.from_numpy(self._robots.patience).float()
+        self._began = dones.bool().numpy()
+        return observations, rewards, dones, extras
 
 
-class Amp(BatchLearner):
+class Amp(RunnerLearner):
     SETTINGS = AmpSettings
     IMITATES, SIMULATED_TASK = True, recovery.NAME
     FIXED = ("hidden_dims", "estimator_dims", "latent_size", "reach_rad", "init_std", "imagines")
 
     def __init__(self, job: Job, envs: "RecoveryBatch") -> None:
         self._job, self._batch, agent = job, envs, job.agent
-        self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
-        torch.manual_seed(self._seed)
-        start = RslRlNetwork(job.start) if job.start else None
-        self._config = _config(agent) | (
+        start: RslRlNetwork | None = job.network if job.start else None
+        config = _config(agent) | (
             {role: start.config[role] for role in ("actor", "critic")} if start else {}
         )
-        self.rollout_steps, device = agent.num_steps_per_env, "cuda" if torch.cuda.is_available() else "cpu"
-        algorithm = self._config["algorithm"] | {"class_name": AmpPpo}
-        groups = {"actor": [SEEN], "critic": [PRIVILEGED]}
-        with redirect_stdout(io.StringIO()):
-            config = self._config | {"algorithm": algorithm, "obs_groups": groups}
-            self._runner = OnPolicyRunner(_Envs(job, envs), config, device=device)
-        ppo, body = self._runner.alg, self._config["actor"]["network_cfg"]
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        running = {
+            "algorithm": config["algorithm"] | {"class_name": AmpPpo},
+            "obs_groups": {"actor": [SEEN], "critic": [PRIVILEGED]},
+        }
+        self._set_up(job, _Envs(job, envs), config, running, device)
+        ppo, body = self._runner.alg, config["actor"]["network_cfg"]
         if agent.prior_weight:
             ppo.prior = _prior(job, device)
         if body["imagines"]:
@@ -131,20 +112,16 @@ class Amp(BatchLearner):
         job, curriculum = self._job, self._batch.curriculum
         steps, each = job.steps_done, job.agent.num_steps_per_env * len(self._batch)
 
-        def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
+        def after_update(losses: Losses) -> None:
             nonlocal steps
             steps += each
             self._ramp_steps += each * curriculum.is_mastered
             self._schedule(steps)
-            curves = {**losses, **statistics} | {
-                f"level_{axis}": at for axis, at in curriculum.levels.items()
-            }
-            updated({name.rpartition("/")[2]: value for name, value in curves.items()})
+            updated({**losses, **{f"level_{axis}": at for axis, at in curriculum.levels.items()}})
 
         self._schedule(steps)
-        self._runner.iteration_callbacks.append(after_update)
         self._batch.reset(self._seed)
-        self._runner.learn(math.ceil((job.steps_until - steps) / each))
+        self._iterate(math.ceil((job.steps_until - steps) / each), after_update)
 
     def _schedule(self, steps: int) -> None:
         """The prior comes in after the curriculum, and the last updates are small and explore less."""
@@ -155,13 +132,8 @@ class Amp(BatchLearner):
         boldness = float(np.interp(steps / self._job.steps_until, (_SETTLES_FROM, 1.0), (1.0, 0.1)))
         ppo.desired_kl, ppo.entropy_coef = boldness * agent.desired_kl, boldness * agent.entropy_coef
 
-    def save(self, folder: Path) -> Path:
-        path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
-        (folder / "config.yaml").write_text(dump_yaml(self._config))
-        self._runner.save(
-            str(path), {"ramp_steps": self._ramp_steps, "levels": self._batch.curriculum.levels}
-        )
-        return path
+    def _infos(self) -> Config:
+        return {"ramp_steps": self._ramp_steps, "levels": self._batch.curriculum.levels}
 
 
 def _prior(job: Job, device: str) -> MotionPrior:

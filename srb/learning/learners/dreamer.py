@@ -21,7 +21,6 @@ from srb.checkpoints.dreamer_agent import SCALE, Agent
 from srb.checkpoints.dreamer_files import read_state
 from srb.checkpoints.dreamer_network import DreamerNetwork
 from srb.checkpoints.family import FLAT
-from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array
 from srb.learning.learner import AtLeastTwo, Job, Losses, OffPolicyLearner, OffPolicySettings
 from srb.learning.monitor import require_finite
@@ -140,17 +139,14 @@ class Dreamer(OffPolicyLearner):
 
     def __init__(self, job: Job) -> None:
         settings, seed = job.agent, (job.seed + job.steps_done) % 2**31
+        self._feed = job.feed
         if job.start:
-            network = DreamerNetwork(job.start)
-            state, vectors, self._feed = (
-                network.state,
-                network.agent.vectors,
-                Feed(job.contract, network.inputs),
-            )
+            network: DreamerNetwork = job.network
+            state, vectors = network.state, network.agent.vectors
             given = settings.model_dump(include=set(_TUNING), exclude_unset=True)
             config = _with_settings(network.agent.config.as_dict(), given)
         else:
-            state, self._feed = {SCALE: settings.observation_scale}, Feed(job.contract)
+            state = {SCALE: settings.observation_scale}
             vectors, config = self._feed.shapes, _with_settings(_preset(), settings.model_dump())
         torch.manual_seed(seed)
         self._agent = agent = Agent(config, state, vectors, job.contract.action_ranges)

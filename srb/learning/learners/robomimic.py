@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 
-from srb.checkpoints.robomimic_file import RANGE_KEYS, RobomimicModel, quietly, read_contents
+from srb.checkpoints.robomimic_file import RANGE_KEYS, RobomimicModel, quietly
 from srb.learning.learner import AgentSettings, Job, Losses, OfflineLearner
 from srb.learning.robomimic_demos import Batches, Demos, checked_demos
 from srb.settings.model import Count, Fraction, NonNegative, Positive
@@ -47,7 +47,7 @@ class _RobomimicLearner(OfflineLearner):
         assert job.dataset
         demos = checked_demos(job.dataset, job.contract, rewards=self.NAME != "bc")
         torch.manual_seed(job.seed * 10**7 + job.steps_done)
-        self._contents = contents = read_contents(job.start.path) if job.start else self._new(job, demos)
+        self._contents = contents = job.network.contents if job.start else self._new(job, demos)
         config = json.loads(contents["config"])
         self._configure(config, job)
         contents["config"] = json.dumps(config, indent=4)

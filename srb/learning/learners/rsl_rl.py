@@ -1,10 +1,8 @@
 """Training with RSL-RL's own runner."""
 
-import io
 import logging
 import math
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, cast
 
@@ -12,11 +10,9 @@ import numpy as np
 import torch
 from pydantic import Field, StrictBool
 from rsl_rl.algorithms import PPO
-from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
 
 from srb.checkpoints.family import FLAT
-from srb.checkpoints.feed import Feed
 from srb.checkpoints.rsl_rl_actor import RslRlNetwork, arguments_for, input_size, model_config
 from srb.checkpoints.rsl_rl_versions import Config
 from srb.contract.inputs import Array
@@ -24,19 +20,17 @@ from srb.learning.amp.learner import Amp
 from srb.learning.learner import (
     AtLeastTwo,
     Batch,
-    BatchLearner,
     FlatEnv,
     GuidedBatch,
     Job,
     Losses,
     OnPolicySettings,
 )
-from srb.settings.files import dump_yaml
+from srb.learning.rsl_rl_runner import PRIVILEGED, SEEN, Envs, RunnerLearner
 from srb.settings.model import Count, Fraction, NonNegative, Positive
 
 log = logging.getLogger(__name__)
 
-_SEEN, _PRIVILEGED = "seen", "privileged"
 _IMITATED_STEPS, _IMITATION_BATCH, _IMITATION_EPOCHS = 24_000, 256, 12
 _NOT_CARRIED_OVER = ("device", "rnd_cfg", "symmetry_cfg", "multi_gpu_cfg", "use_mixed_precision")
 
@@ -87,31 +81,7 @@ class _OneByOne:
         return rewards, terminations, truncations
 
 
-class _Envs:
-    """RSL-RL's `VecEnv`. Its runner looks at an observation while it is built, and is given zeros."""
-
-    device = "cpu"
-
-    def __init__(self, job: Job, batch: Batch, seen: Callable[[Array], torch.Tensor]) -> None:
-        self.num_envs, self.num_actions, self.cfg = len(batch), job.contract.action_size, None
-        self.batch, self._seen, self._space = batch, seen, job.action_space
-
-    def get_observations(self) -> TensorDict:
-        groups = {_SEEN: self._seen(self.batch.seen)}
-        if self.batch.privileged.size:
-            groups[_PRIVILEGED] = torch.from_numpy(self.batch.privileged)
-        return TensorDict(groups, batch_size=[self.num_envs])
-
-    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, Config]:
-        reward, terminated, truncated = self.batch.step(
-            actions.numpy().clip(self._space.low, self._space.high)
-        )
-        columns = np.array([reward, terminated | truncated, truncated & ~terminated], np.float32)
-        rewards, dones, time_outs = torch.from_numpy(columns)
-        return self.get_observations(), rewards, dones.long(), {"time_outs": time_outs}
-
-
-class Ppo(BatchLearner):
+class Ppo(RunnerLearner):
     SETTINGS = PpoSettings
     ON_ROBOT: ClassVar[dict[str, Any]] = {
         "n_timesteps": 100_000,
@@ -137,31 +107,25 @@ class Ppo(BatchLearner):
     def __init__(self, job: Job, envs: Sequence[FlatEnv] | Batch) -> None:
         batch = _OneByOne(job, envs) if isinstance(envs, Sequence) else envs
         privileged = batch.privileged.shape[1]
-        self._seed = (job.seed * 10**7 + job.steps_done) % 2**31
-        torch.manual_seed(self._seed)
         if job.start:
-            network = RslRlNetwork(job.start)
-            feed = Feed(job.contract, network.inputs)
-            self._envs = _Envs(job, batch, lambda vectors: network.joined(feed.unjoined(vectors)))
-            self._config, saved = _carried_over(job.start.path, network, privileged)
+            network: RslRlNetwork = job.network
+            rows = Envs(job, batch, lambda vectors: network.joined(job.feed.unjoined(vectors)))
+            config, saved = _carried_over(job.start.path, network, privileged)
         else:
-            self._envs = _Envs(job, batch, torch.from_numpy)
-            self._config, saved = _new_config(job), {}
+            rows, config, saved = Envs(job, batch), _new_config(job), {}
         given = job.agent.model_dump(exclude_unset=job.start is not None)
-        algorithm = self._config["algorithm"] | arguments_for(PPO, given)
-        self.rollout_steps = steps = given.get("num_steps_per_env", self._config["num_steps_per_env"])
-        extra = [_PRIVILEGED] if privileged else []
-        self._config["obs_groups"]["critic"] += extra
-        self._config |= {"algorithm": algorithm, "num_steps_per_env": steps}
+        algorithm = config["algorithm"] | arguments_for(PPO, given)
+        steps = given.get("num_steps_per_env", config["num_steps_per_env"])
+        extra = [PRIVILEGED] if privileged else []
+        config["obs_groups"]["critic"] += extra
         # A recurrent network's batches are of whole envs.
-        recurrent = any(self._config[role]["class_name"] == "RNNModel" for role in ("actor", "critic"))
+        recurrent = any(config[role]["class_name"] == "RNNModel" for role in ("actor", "critic"))
         batches = min(algorithm["num_mini_batches"], len(envs) * (1 if recurrent else steps))
-        config = self._config | {
+        running = {
             "algorithm": algorithm | {"num_mini_batches": batches},
-            "obs_groups": {"actor": [_SEEN], "critic": [_SEEN, *extra]},
+            "obs_groups": {"actor": [SEEN], "critic": [SEEN, *extra]},
         }
-        with redirect_stdout(io.StringIO()):
-            self._runner = OnPolicyRunner(self._envs, config)
+        self._set_up(job, rows, config | {"algorithm": algorithm, "num_steps_per_env": steps}, running)
         ppo = self._runner.alg
         ppo.load(
             saved, {part: f"{part}_state_dict" in saved for part in ("actor", "critic", "optimizer")}, True
@@ -176,14 +140,10 @@ class Ppo(BatchLearner):
         self._iterations = math.ceil((to_go - self._guided_steps * len(envs)) / (steps * len(envs)))
 
     def learn(self, updated: Callable[[Losses], None]) -> None:
-        def after_update(runner: Any, iteration: int, losses: Losses, statistics: Losses) -> None:
-            updated({name.rpartition("/")[2]: value for name, value in {**losses, **statistics}.items()})
-
-        self._runner.iteration_callbacks.append(after_update)
         self._envs.batch.reset(self._seed)
         if self._guide and self._guided_steps:
             self._imitate(self._guide)
-        self._runner.learn(self._iterations)
+        self._iterate(self._iterations, updated)
 
     def _imitate(self, guide: GuidedBatch) -> None:
         """A new actor first copies the reference. PPO's small steps would settle for standing still."""
@@ -202,12 +162,6 @@ class Ppo(BatchLearner):
                 optimiser.zero_grad()
                 (ppo.actor(some) - some["wanted"]).square().mean().backward()
                 optimiser.step()
-
-    def save(self, folder: Path) -> Path:
-        path = folder / f"model_{self._runner.current_learning_iteration or 0}.pt"
-        (folder / "config.yaml").write_text(dump_yaml(self._config))
-        self._runner.save(str(path))
-        return path
 
 
 def _new_config(job: Job) -> Config:
@@ -235,7 +189,7 @@ def _carried_over(path: Path, network: RslRlNetwork, privileged: int) -> tuple[C
     actor = model_config(path, config["actor"])
     groups = (config.get("obs_groups") or {}).get("critic") or network.groups
     more = input_size(saved["critic_state_dict"]) - input_size(saved["actor_state_dict"])
-    if groups == network.groups + [_PRIVILEGED] * bool(privileged) and more == privileged:
+    if groups == network.groups + [PRIVILEGED] * bool(privileged) and more == privileged:
         critic = model_config(path, config["critic"])
     else:
         why = "had other inputs" if privileged else "saw more than its actor"

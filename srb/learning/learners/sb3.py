@@ -1,5 +1,6 @@
 """Training with Stable-Baselines3, sb3-contrib and SBX."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -7,16 +8,17 @@ from typing import Annotated, Any, ClassVar
 
 import gymnasium
 import numpy as np
+import torch
 from pydantic import Field
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import TrainFrequencyUnit
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import srb.checkpoints.torch_tools  # noqa: F401
 from srb.checkpoints.families.sb3 import STATISTICS, Sb3Network, algorithm_class
 from srb.checkpoints.family import FLAT
-from srb.checkpoints.feed import Feed
 from srb.contract.inputs import Array
 from srb.learning.learner import (
     AtLeastTwo,
@@ -104,12 +106,11 @@ class _Sb3(Learner):
         if "learning_rate" in own and isinstance(agent, _ActorCriticSettings):
             own["learning_rate"] = LinearSchedule(agent.learning_rate, 0.0, 1.0)
         own |= given | {"seed": (job.seed + job.steps_done) % 2**31, "device": "cpu"}
-        self._feed, self._named = Feed(job.contract), False
+        self._feed, self._named = job.feed, False
         if job.start:
-            network = Sb3Network(job.start)
-            self._feed, self._named = Feed(job.contract, network.inputs), network.named
-            self.normaliser, trained = network.normaliser, network.model
-            envs = [self._in_spaces_of(trained, env) for env in envs]
+            network: Sb3Network = job.network
+            self._named, self.normaliser = network.named, network.normaliser
+            envs = [self._in_spaces_of(network.model, env) for env in envs]
             if self._named and isinstance(agent, SacSettings):
                 own["n_steps"] = 1  # SB3 has no longer returns for named inputs.
         vectorised: Any = DummyVecEnv([lambda env=env: env for env in envs])  # type: ignore[misc]
@@ -202,6 +203,11 @@ class Ars(OnPolicy):
     SETTINGS = ArsSettings
     ON_ROBOT: ClassVar[dict[str, Any]] = {"n_timesteps": 100_000}
 
+    def __init__(self, job: Job, envs: Sequence[FlatEnv]) -> None:
+        super().__init__(job, envs)
+        # ARS searches around this copy, which loading leaves untrained unless the policy began at zero.
+        self.model.weights = torch.tensor(self.model.policy.parameters_to_vector())
+
 
 class _SpacesOnly(gymnasium.Env[Array, Array]):
     def __init__(self, job: Job) -> None:
@@ -222,12 +228,23 @@ class OffPolicy(_Sb3, OffPolicyLearner):
         # A saved buffer's class and arguments would keep the old gamma and n_steps.
         fresh: dict[str, Any] = {"replay_buffer_class": None, "replay_buffer_kwargs": {}}
         self._set_up(job, [_SpacesOnly(job)], buffer_size=job.agent.buffer_size, **fresh)
-        self._noise_std, self._rng = getattr(job.agent, "noise_std", 0.0), np.random.default_rng(job.seed)
-        self._actor_share = job.agent.actor_rate_scale
+        space = job.action_space  # As in SB3, the noise is for actions that are scaled to ±1.
+        self._noise_std = getattr(job.agent, "noise_std", 0.0) * (space.high - space.low) / 2
+        self._rng = np.random.default_rng([job.seed, job.steps_done])
+        self._actor_share, self._explored = job.agent.actor_rate_scale, 0
+
+    def reset(self) -> None:
+        self._explored = 0
 
     def explore(self, observation: Array) -> Array:
-        seen = self._seen(observation)
-        action, _ = self.model.predict(self.normaliser.normalize_obs(seen) if self.normaliser else seen)
+        model, seen = self.model, self._seen(observation)
+        if model.use_sde:  # Its noise stays until it is drawn again, which SB3 does in its own loop.
+            count, unit = model.train_freq
+            rollout = count if unit is TrainFrequencyUnit.STEP else math.inf
+            if self._explored % (model.sde_sample_freq if model.sde_sample_freq > 0 else rollout) == 0:
+                model.policy.reset_noise()
+            self._explored += 1
+        action, _ = model.predict(self.normaliser.normalize_obs(seen) if self.normaliser else seen)
         noisy: Array = action + self._noise_std * self._rng.standard_normal(action.shape)
         return noisy
 

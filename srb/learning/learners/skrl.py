@@ -39,7 +39,7 @@ class _Skrl(Learner):
         """Settles the settings, the models, and which of `scaled` get a preprocessor."""
         self._job, self._name = job, job.algo.removeprefix("skrl_").upper()
         torch.manual_seed((job.seed + job.steps_done) % 2**31)
-        self._saved = saved = SavedAgent(job.start) if job.start else None
+        self._saved = saved = job.network.saved if job.start else None
         self._settings = _inherited(job.agent, saved.config.agent) if saved else job.agent
         if saved:
             self._config = config = saved.config

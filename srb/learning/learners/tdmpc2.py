@@ -13,7 +13,7 @@ from torchrl.trainers.algorithms import TdMpc2OptimizationStepper
 from srb.checkpoints.feed import flat_size
 from srb.checkpoints.tdmpc2_agent import TdMpc2Network
 from srb.checkpoints.tdmpc2_config import plain_config
-from srb.checkpoints.tdmpc2_saved import STEPPER, WEIGHTS, read_saved
+from srb.checkpoints.tdmpc2_saved import STEPPER, WEIGHTS
 from srb.checkpoints.torch_tools import load_weights
 from srb.contract.inputs import Array
 from srb.learning.learner import AtLeastTwo, Job, Losses, OffPolicyLearner, OffPolicySettings
@@ -102,7 +102,7 @@ class TdMpc2(OffPolicyLearner):
     updates_at_once = 10
 
     def __init__(self, job: Job) -> None:
-        saved = read_saved(job.start) if job.start else None
+        saved = job.network.saved if job.start else None
         torch.manual_seed(job.seed + job.steps_done)
         self._config = _config(job, saved.config if saved else None)
         try:
