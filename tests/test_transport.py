@@ -4,8 +4,10 @@ import os
 import re
 import sys
 from contextlib import closing
+from xml.etree import ElementTree
 
 import pytest
+from cyclonedds.core import DDSException
 from cyclonedds.idl._typesupport.DDS.XTypes import TK_BYTE, TK_INT8, TK_UINT8
 from cyclonedds.qos import Policy, Qos
 from cyclonedds.sub import DataReader
@@ -15,7 +17,8 @@ from srb.transport import isolation
 from srb.transport.bus import Bus
 from srb.transport.cyclone_transport import configuration
 from srb.transport.cyclone_types import dds_topic, standard_struct, tf_struct
-from srb.transport.messages import decode_imu, decode_twist, encode_twist
+from srb.transport.fastdds_profile import PROFILE_VARIABLES, our_profile
+from srb.transport.messages import LITTLE_ENDIAN, append_string, decode_imu, decode_twist, encode_twist
 from srb.transport.network import Network
 from srb.transport.seam import Endpoint, Topic
 from srb.transport.tf_message import Layouts, encode_tf
@@ -173,3 +176,21 @@ def test_no_type_that_we_announce_has_the_8_bit_integers_that_crash_cyclone_0_10
         kinds = set(map(int, re.findall(r"TypeIdentifier\[Union\]\((\d+),", announced)))
         assert TK_BYTE in kinds
         assert not kinds & {TK_INT8, TK_UINT8}
+
+
+def test_both_versions_of_fast_dds_get_a_profile_with_the_short_lease():
+    with our_profile(short_lease=True):
+        three, two = (ElementTree.parse(os.environ[name]) for name in PROFILE_VARIABLES)
+    assert [one.findtext(".//{*}builtin/*/{*}leaseDuration/{*}sec") for one in (three, two)] == ["1", "1"]
+    assert two.find(".//{*}flow_controller_name") is None
+    assert not os.environ.keys() & PROFILE_VARIABLES
+
+
+def test_cyclone_drops_a_message_past_its_limit_and_hears_the_next():
+    topic = Topic("/big", "std_msgs/msg/String", depth=2)
+    with closing(Bus("test", "cyclone")) as bus:
+        reader, writer = bus.reader(topic), bus.writer(topic)
+        with pytest.raises(DDSException):
+            writer.write(append_string(LITTLE_ENDIAN, "a" * 2**26))
+        writer.write(small := append_string(LITTLE_ENDIAN, "abc"))
+        assert until(reader.take) == [small]

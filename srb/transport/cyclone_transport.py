@@ -53,6 +53,8 @@ def configuration(network: Network, interface: str | None) -> str:
     if network.short_lease:
         discovery += (
             f"<LeaseDuration>{LEASE_MS}ms</LeaseDuration><SPDPInterval>{ANNOUNCE_MS}ms</SPDPInterval>"
+            # A port of our own, or we would still overhear what the robot multicasts to other nodes.
+            "<Ports><MulticastDataOffset>2</MulticastDataOffset></Ports>"
         )
     if interface:
         general += f'<Interfaces><NetworkInterface name="{escape(interface)}"/></Interfaces>'

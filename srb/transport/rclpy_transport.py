@@ -1,14 +1,11 @@
 """The transport over rclpy, on whichever middleware the ROS installation uses."""
 
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -20,17 +17,12 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, LivelinessPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 
-from srb.transport.network import ANNOUNCE_MS, LEASE_MS, Network
+from srb.transport.fastdds_profile import our_profile
+from srb.transport.network import Network
 from srb.transport.seam import ENDLESS_NS, NAMESPACE, Endpoint, Topic
 from srb.transport.shared_memory import no_shared_memory
 
 _NO_NODE = ("_NODE_NAME_UNKNOWN_", "_CREATED_BY_BARE_DDS_APP_")
-_SHORT_LEASE = "<discovery_config>{}</discovery_config>".format(
-    "".join(
-        f"<{name}><sec>{ms // 1000}</sec><nanosec>{ms % 1000 * 10**6}</nanosec></{name}>"
-        for name, ms in (("leaseDuration", LEASE_MS), ("leaseAnnouncement", ANNOUNCE_MS))
-    )
-)
 
 
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -38,24 +30,6 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 
     def can_execute(self, entity: Any) -> bool:
         return False
-
-
-@contextmanager
-def _our_fastdds_profile(short_lease: bool) -> Iterator[None]:
-    """Fast DDS reads its profile when the first node is made. One that the user has set up is kept."""
-    names = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-    if any(map(os.environ.__contains__, names)) or Path("DEFAULT_FASTDDS_PROFILES.xml").exists():
-        yield
-        return
-    with ExitStack() as stack:
-        path = Path(__file__).with_name("fastdds.xml")
-        if short_lease:
-            text = path.read_text().replace("<builtin>", f"<builtin>{_SHORT_LEASE}")
-            path = Path(stack.enter_context(NamedTemporaryFile(suffix=".xml")).name)
-            path.write_text(text)
-        os.environ[names[0]] = str(path)
-        stack.callback(os.environ.pop, names[0])
-        yield
 
 
 def _interface(type_name: str) -> Any:
@@ -133,7 +107,7 @@ class RclpyTransport:
         self._context = Context()
         self._context.init(args=[], domain_id=network.domain, initialize_logging=False)
         with (
-            _our_fastdds_profile(network.short_lease),
+            our_profile(network.short_lease),
             nullcontext() if shared_memory else no_shared_memory(),
         ):
             self._node = Node(
