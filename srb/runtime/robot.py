@@ -50,7 +50,7 @@ class Robot:
         self.rig.signals.speed_scale = setup.speed_scale
         self.time = SimulatedTime(self.rig)
         self.gate = make_gate(setup.contract, self.rig, safety, setup.speed_scale)
-        self.bus = Bus("real", setup.transport, setup.profile.network_interface)
+        self.bus = Bus("real", setup.transport, setup.profile.network_interface, short_lease=True)
         period_s = max(setup.contract.period_s, setup.recovery.contract.period_s if setup.recovery else 0.0)
         self._silence_s = safety.guard_silence_s or default_silence_s(period_s)
         if self._silence_s < 1.5 * period_s:
@@ -274,7 +274,9 @@ class Robot:
             self._latest_trip = self._latest_trip or Fault("operator_abort", "Interrupted again.")
             relay.stop()
 
-    def trip(self, fault: Fault) -> None:
+    def trip(self, fault: Fault | None) -> None:
+        """With None, for the guard's reason."""
+        fault = fault or self._guards_fault()
         if earlier := self._shared.tripped and self._shared.repeaters_fault():
             self.gate.latch(earlier)
         self._latest_trip = fault

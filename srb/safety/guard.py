@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from srb.safety.guard_process import ARM, DISMISS, READY, REPEAT_FOR_S, STOP, Orders
+from srb.safety.guard_process import ARM, DISMISS, READY, REPEAT_FOR_S, SILENT, STOP, Orders
 from srb.safety.lifeline import Lifeline
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
@@ -23,10 +23,10 @@ def default_silence_s(period_s: float) -> float:
 
 
 class Guard:
-    """`on_death` is called from another thread if the guard ends before `close`."""
+    """`trip` is called from another thread if the guard finds the loop silent, or ends before `close`."""
 
-    def __init__(self, orders: Orders, lifeline: Lifeline, on_death: Callable[[Fault], None]) -> None:
-        self._lifeline, self._on_death = lifeline, on_death
+    def __init__(self, orders: Orders, lifeline: Lifeline, trip: Callable[[Fault | None], None]) -> None:
+        self._lifeline, self._trip = lifeline, trip
         self._answered, self._holding = threading.Event(), threading.Event()
         self._ready = self._stopping = self._closing = False
         self.process = start_child("srb.safety.guard_process", os.environ | _LEAN, [lifeline.descriptor])
@@ -73,7 +73,10 @@ class Guard:
         self._holding.set()
         self._ready = self.process.stdout.read(1) == READY
         self._answered.set()
-        self.process.stdout.read()
+        while self.process.stdout.read(1) == SILENT:
+            if not self._closing:
+                with suppress(Exception):  # This thread must go on holding the lifeline.
+                    self._trip(None)
         if self._ready and not self._closing:
-            self._on_death(Fault("hardware_event", "The guard process died."))
+            self._trip(Fault("hardware_event", "The guard process died."))
         self._lifeline.let_go()

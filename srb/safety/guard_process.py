@@ -25,7 +25,7 @@ from srb.transport.messages import BOOL, encode_bool
 from srb.transport.seam import Topic, Writer
 from srb.transport.stop import StopMessage
 
-ARM, STOP, DISMISS, READY = b"a", b"s", b"d", b"r"
+ARM, STOP, DISMISS, READY, SILENT = b"a", b"s", b"d", b"r", b"q"
 REPEAT_FOR_S = 1.0
 REPEAT_EVERY_S = 0.02
 HEARTBEAT_PERIOD_S = 0.005
@@ -64,6 +64,8 @@ class Watchman:
         self._writers = [(self._publishers[name], stop) for name, stop in stops.items() if stop.data]
         self._stopping, self._beating = threading.Lock(), threading.Lock()
         self._stopped = False
+        self.loop_may_resend = True
+        """Until its own stop replaces its last command, the loop's DDS resends that if it was lost."""
 
     def wait_until_heard(self) -> bool:
         """False if the loop ends first."""
@@ -91,7 +93,7 @@ class Watchman:
         self._shared.trip(fault)
         threading.Thread(target=self.stop_robot, daemon=True).start()
 
-    def watch(self) -> None:
+    def watch(self, answers: int) -> None:
         """Return only after the loop's death, and the stop that follows it."""
         shared, silence_s = self._shared, self._orders.silence_s
         while True:
@@ -99,12 +101,16 @@ class Watchman:
             # Any deadline that the loop sets while we sleep is at least `silence_s` away.
             wake_at = now + silence_s if shared.tripped else min(shared.loop_due, now + silence_s)
             if self._lifeline.holder_ends_before(wake_at):
+                self.loop_may_resend = False
                 self.stop_robot()
                 return
             if not shared.tripped and time.monotonic() > shared.loop_due and not self._loop_revives(wake_at):
                 # On another thread: a loop that wakes, sends one command and dies needs a new stop.
                 shared.tripped = True
                 threading.Thread(target=self.stop_robot, daemon=True).start()
+                if self.loop_may_resend:
+                    with suppress(BrokenPipeError):
+                        os.write(answers, SILENT)
 
     def _loop_revives(self, wake_at: float) -> bool:
         """If we overslept too, the whole computer stood still, and the loop gets a moment to catch up."""
@@ -119,14 +125,14 @@ class Watchman:
             self._orders.repeater.stop()
         self._repeat_until = time.monotonic() + REPEAT_FOR_S
         with self._stopping:
-            while time.monotonic() < self._repeat_until:
+            while self.loop_may_resend or time.monotonic() < self._repeat_until:
                 for writer, stop in self._writers:
                     with suppress(Exception):  # Whatever fails, the other outputs and the next try must not.
                         writer.write(stop.at(self._shared.robot_time()))
                 time.sleep(REPEAT_EVERY_S)
 
     def finish(self) -> None:
-        self._stopped = True
+        self._stopped, self.loop_may_resend = True, False
         with self._stopping, self._beating:
             if self._repeating and self._orders.repeater:
                 thread, writer, stop = self._repeating
@@ -190,6 +196,7 @@ def main() -> None:
         while (request := requests.read(1)) != DISMISS:
             if not request:
                 return  # The loop has died; `watch` sees to that.
+            watchman.loop_may_resend = False
             watchman.stop_robot()
         watchman.finish()
 
@@ -199,5 +206,5 @@ def main() -> None:
         threading.Thread(target=watchman.beat, args=(orders.heartbeat_topic,), daemon=True).start()
     with suppress(BrokenPipeError):
         os.write(answers, READY)
-    watchman.watch()
+    watchman.watch(answers)
     watchman.finish()
