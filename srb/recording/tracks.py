@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -117,16 +118,23 @@ def _track(steps: list[Record], start: Record | None) -> Track:
     return Track.joined([Track(np.zeros(1), at_rest), track])
 
 
+def episode_tracks(items: Iterable[Record | Track]) -> Iterator[tuple[int, Track]]:
+    """Each attempt at an episode that has steps, with its number."""
+    parts: list[Track] = []
+    ep = 0
+    for item in items:
+        if isinstance(item, Track):
+            parts.append(item)
+        elif item["event"] == "episode_start":
+            if parts:
+                yield ep, Track.joined(parts)
+            ep, parts = item["ep"], []
+    if parts:
+        yield ep, Track.joined(parts)
+
+
 def read_tracks(folder: Path, most_steps: int | None = None) -> dict[int, Track]:
     """By episode, the last attempt at each. `most_steps` leaves out the rest of a long run."""
-    parts: dict[int, list[Track]] = {}
-    steps = 0
-    for item in in_blocks(read_log(folder)):
-        if isinstance(item, Track):
-            parts[next(reversed(parts))].append(item)
-            steps += len(item.t)
-            if most_steps and steps >= most_steps:
-                break
-        elif item["event"] == "episode_start":
-            parts[item["ep"]] = []
-    return {ep: Track.joined(found) for ep, found in parts.items() if found}
+    steps = count()
+    records = takewhile(lambda record: "event" in record or next(steps) != most_steps, read_log(folder))
+    return dict(episode_tracks(in_blocks(records)))

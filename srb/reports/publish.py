@@ -10,12 +10,13 @@ from typing import Any
 
 from srb.recording.run_log import Record, read_log
 from srb.recording.tally import Tally, tally_run
-from srb.recording.tracks import Track, in_blocks, read_tracks
+from srb.recording.tracks import Track, episode_tracks, in_blocks
 from srb.reports import wording
 from srb.reports.badge import badge, badge_svg
 from srb.reports.index_page import interval_metrics, write_index
 from srb.reports.run_charts import run_charts
 from srb.reports.sketch import Sketch
+from srb.reports.tensorboard import write_tensorboard
 from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml, locked, write_json, write_text
 from srb.settings.shipped import render
@@ -32,29 +33,26 @@ BASELINE_NAME = "baseline.rrd"
 GHOST_NAME = "simulated.jsonl"
 
 
-def publish(folder: Path, tally: Tally) -> Summary:
-    """Returns the summary, plus `session_dir`."""
+def publish(folder: Path, tally: Tally, ghost: Tally | None) -> Summary:
+    """Returns the summary, plus `session_dir`. `ghost` is that of `kept_ghost`."""
     with locked(folder):
         if not ((folder / SPEC_NAME).exists() and (folder / SPEC_NAME).stat().st_size):
             save_spec(Spec.model_validate(tally.header["spec"]), folder)
-        spec, ghost = saved_spec(folder), folder / GHOST_NAME
-        ghost_tally = kept_ghost(folder, tally)
-        has_ghost = ghost_tally is not None
-        summary = _write_verdict(folder, spec, tally, ghost_tally)
+        spec = saved_spec(folder)
+        summary = _write_verdict(folder, spec, tally, ghost)
         sketch = Sketch(tally)
         items = sketch.watching(in_blocks(read_log(folder)))
         if spec.rerun.record_to_rrd and tally.attempts:
             save_recording(folder / ROLLOUT_NAME, "real", tally.header, items)
         deque(items, maxlen=0)
-        charts = run_charts(summary, tally, sketch, read_tracks(ghost) if has_ghost else {})
+        simulated = list(in_blocks(read_log(folder / GHOST_NAME))) if ghost else []  # A ghost is short.
+        charts = run_charts(summary, tally, sketch, dict(episode_tracks(simulated)))
         shown = {"charts": charts, "limited_steps": sketch.limited_steps, "rests": tally.rests}
-        write_text(folder / REPORT_NAME, _render("report.html.j2", summary, has_ghost=has_ghost, **shown))
-        if spec.rerun.record_to_rrd and has_ghost:
-            save_simulation(ghost, folder / BASELINE_NAME)
+        write_text(folder / REPORT_NAME, _render("report.html.j2", summary, has_ghost=bool(ghost), **shown))
+        if spec.rerun.record_to_rrd and ghost:
+            save_recording(folder / BASELINE_NAME, "sim", ghost.header, simulated)
         if tally.header.get("tensorboard") and tally.episodes:
             with optional("tensorboard/ was not written"):
-                from srb.reports.tensorboard import write_tensorboard
-
                 write_tensorboard(folder / "tensorboard", summary)
     return summary | {"session_dir": str(folder)}
 
@@ -84,10 +82,6 @@ def save_recording(path: Path, side: str, header: Record, items: Iterable[Record
         from srb.recording.rerun_file import write_rollout
 
         write_rollout(path, side, header, items)
-
-
-def save_simulation(place: Path, path: Path) -> None:
-    save_recording(path, "sim", next(read_log(place)), in_blocks(read_log(place)))
 
 
 def _write_verdict(folder: Path, spec: Spec, tally: Tally, ghost: Tally | None) -> Summary:

@@ -13,7 +13,7 @@ from srb.contract.geometry import IDENTITY
 from srb.recording.run_log import LOG_NAME, Record, free_bytes, read_log
 from srb.recording.tally import Tally
 from srb.recording.tracks import read_tracks
-from srb.reports.publish import GHOST_NAME, kept_ghost
+from srb.reports.publish import GHOST_NAME
 from srb.settings.errors import UserError
 from srb.settings.files import locked, replacing
 from srb.tasks.legged import legged_facts
@@ -30,7 +30,7 @@ _ROOM_BYTES = 64 << 20  # The verdict has first claim on a disk that is nearly f
 
 def keep_ghost(folder: Path, tally: Tally) -> None:
     """In the run's folder, where it outlives the policy's file."""
-    if not (find_spec("mujoco") and free_bytes(folder) > _ROOM_BYTES) or kept_ghost(folder, tally):
+    if not (find_spec("mujoco") and free_bytes(folder) > _ROOM_BYTES):
         return
     with TemporaryDirectory(prefix="srb-ghost-") as scratch:
         if simulate_ghost(folder, tally, Path(scratch), most_steps=REPORT_STEPS):

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from srb.recording.folders import new_run_folder
+from srb.recording.run_log import read_log
 from srb.recording.tally import tally_run
-from srb.reports.publish import BASELINE_NAME, save_simulation
+from srb.recording.tracks import in_blocks
+from srb.reports.publish import BASELINE_NAME, save_recording
 from srb.runtime.episodes import Schedule, log_episode
 from srb.settings.errors import require
 from srb.settings.files import write_json
@@ -39,7 +41,8 @@ def evaluate(
     simulate(
         env, source, seeded_starts(env, schedule, seed), folder, log_episode, episode_s=schedule.episode_s
     )
-    metrics = tally_run(folder).metrics()
+    tally = tally_run(folder)
+    metrics = tally.metrics()
     write_json(folder / "metrics.json", metrics)
-    save_simulation(folder, folder / BASELINE_NAME)
+    save_recording(folder / BASELINE_NAME, "sim", tally.header, in_blocks(read_log(folder)))
     return {"run_dir": str(folder), "metrics": metrics}

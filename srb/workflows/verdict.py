@@ -8,7 +8,7 @@ from srb.outlets.wandb_client import ask_wandb
 from srb.recording.run_log import LOG_NAME
 from srb.recording.tally import tally_run
 from srb.reports.badge import badge
-from srb.reports.publish import optional, publish
+from srb.reports.publish import kept_ghost, optional, publish
 from srb.reports.wording import reason
 from srb.settings.errors import UserError
 from srb.validation.srb_session import as_ours
@@ -27,10 +27,12 @@ def give_verdict(folder: Path) -> Summary:
     tally = tally_run(folder)
     if "kind" not in tally.header:
         raise UserError(f"{folder / LOG_NAME} is not from `validate` or `rehearse`, so it has no verdict.")
-    with optional("the report has no simulated paths"):
-        keep_ghost(folder, tally)
+    if not (ghost := kept_ghost(folder, tally)):
+        with optional("the report has no simulated paths"):
+            keep_ghost(folder, tally)
+            ghost = kept_ghost(folder, tally)
     try:
-        return publish(folder, tally)
+        return publish(folder, tally, ghost)
     except OSError as error:
         raise UserError(
             f"Cannot write the summary: {error.strerror}. "

@@ -1,0 +1,22 @@
+"""Work and memory that a job does not need. Times are in benchmarks/commands."""
+
+import subprocess
+import sys
+
+from srb.recording.tracks import read_tracks
+from tests.support.runs import written_run
+
+
+def test_a_verdict_with_tensorboard_does_not_load_torch_and_leaves_it_importable():
+    folder = written_run([True], header={"tensorboard": True}, rerun={"record_to_rrd": False})
+    program = f"""import importlib.util, pathlib, sys
+from srb.workflows.verdict import rebuild_summary
+rebuild_summary(pathlib.Path({str(folder)!r}))
+print("torch" in sys.modules, bool(importlib.util.find_spec("torch")))"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False True\n"
+    assert any((folder / "tensorboard").iterdir())
+
+
+def test_tracks_end_at_the_most_steps():
+    tracks = read_tracks(written_run([True] * 3, steps=5), most_steps=7)
+    assert {ep: len(track.t) - 1 for ep, track in tracks.items()} == {0: 5, 1: 2}
