@@ -19,10 +19,12 @@ from tests.support.run import srb
 
 def test_minari_loads_the_export_with_nothing_changed(monkeypatch):
     path = collect_pictures()
-    assert "srb/cameras-v0" in srb("dataset", "export", path, "--format", "minari", "--to", "out").stdout
+    monkeypatch.setattr("srb.datasets.minari_export._PIECE_BYTES", 20_000)  # Two rows at a time.
+    assert dataset.export(path, "minari", Path("out"))["name"] == "srb/cameras-v0"
     monkeypatch.setenv("MINARI_DATASETS_PATH", "out")
     loaded = minari.load_dataset("srb/cameras-v0")
     assert loaded.total_steps == 10
+    assert [one["total_steps"] for one in loaded.storage.get_episode_metadata([0, 1])] == [5, 5]
     for episode, demo in zip(loaded, read_demos(), strict=True):
         for key in ("vector", "image_front", "image_wrist"):
             np.testing.assert_equal(episode.observations[key][:-1], demo[f"obs/{key}"])

@@ -48,16 +48,16 @@ def export(dataset: Dataset, folder: Path, name: str) -> None:
     stated = {key: one for key, (_, one) in features.items()} | {key: _feature("bool", ()) for key in _FLAGS}
     out = LeRobotDataset.create(name, round(rate_hz), stated, root=folder, use_videos=False)
     for demo in dataset:
-        columns = {key: (demo[column], feature) for key, (column, feature) in features.items()}
-        for step, done in enumerate(demo["dones"][:]):
-            frame = {key: _cell(column[step], feature) for key, (column, feature) in columns.items()}
-            flags = {key: np.array([done and demo.attrs[flag]]) for key, flag in _FLAGS.items()}
-            out.add_frame(frame | flags | {"task": description.task})
+        columns = {key: _cells(demo[column], feature) for key, (column, feature) in features.items()}
+        columns |= {key: demo["dones"][:][:, None] & demo.attrs[flag] for key, flag in _FLAGS.items()}
+        for step in range(len(demo["dones"])):
+            out.add_frame({key: cells[step] for key, cells in columns.items()} | {"task": description.task})
         out.save_episode()
     out.finalize()
 
 
-def _cell(value: Any, feature: dict[str, Any]) -> Any:
+def _cells(column: Any, feature: dict[str, Any]) -> Any:
+    """Images stay on the disk until their step."""
     if feature["dtype"] == "image":
-        return value
-    return np.asarray(value, feature["dtype"]).reshape(feature["shape"])
+        return column
+    return np.asarray(column, feature["dtype"]).reshape(-1, *feature["shape"])
