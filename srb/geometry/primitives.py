@@ -51,8 +51,9 @@ class Capsules:
         start, axis = rows[:, :3], rows[:, 3:6] - rows[:, :3]
         squared = (axis**2).sum(axis=1, keepdims=True) + 1e-18
         along = axis @ points.T - (axis * start).sum(axis=1, keepdims=True)
-        share = (along / squared).clip(0, 1)
-        to_start = (points**2).sum(axis=1) - 2 * start @ points.T + (start**2).sum(axis=1, keepdims=True)
+        share = np.minimum(np.maximum(along / squared, 0), 1)
+        x, y, z = points.T  # A sum along so short an axis is slow.
+        to_start = x * x + y * y + z * z - 2 * start @ points.T + (start**2).sum(axis=1, keepdims=True)
         distance: Array = np.sqrt(np.abs(to_start - share * (2 * along - share * squared))) - rows[:, 6:]
         return distance
 

@@ -47,6 +47,14 @@ def unpaired(parts: Sequence[Part]) -> list[Part]:
     return [*parts, *images]
 
 
+def _freedom(part: Part) -> Array:
+    """A box's turns are scaled, so that they move its corners about as far as its other numbers do."""
+    freedom = np.zeros((0, len(part.row))) if part.freedom is None else part.freedom
+    if part.kind is BOXES:
+        return freedom / np.repeat([1.0, float(np.linalg.norm(part.row[3:6]))], (6, 3))
+    return freedom
+
+
 def foot_at(solid: Solid, centre: Array, is_symmetric: bool) -> Part:
     """The ball at the end of a link, about `centre`: fitted to the side that faces away from the joint."""
     outward = centre / (np.linalg.norm(centre) or 1.0)
@@ -168,33 +176,37 @@ class Search:
 
     def _step(self, parts: Sequence[Part], damping: float) -> tuple[float, list[Part]]:
         solid, every = self._solid, unpaired(parts)
-        surfaces = [part.kind.surface(part.row[None])[0] for part in every]
-        probes = np.concatenate([self._points, *surfaces])
+        nudge = solid.cell_m / 20
+        freedoms = [_freedom(part) for part in every]
+        nudged = [
+            np.vstack([part.row, part.row + nudge * free]) for part, free in zip(every, freedoms, strict=True)
+        ]
+        surfaces = [part.kind.surface(rows) for part, rows in zip(every, nudged, strict=True)]
+        probes = np.concatenate([self._points, *(surface[0] for surface in surfaces)])
         distances = np.array([part.kind.distance(part.row[None], probes)[0] for part in every])
         nearest = distances[:, : len(self._points)].argmin(axis=0)
         farthest = np.argmax([part.kind.reach(part.row[None], DIRECTIONS)[0] for part in every], axis=0)
-        ends = np.cumsum([len(self._points), *map(len, surfaces)])
+        ends = np.cumsum([len(self._points), *(surface.shape[1] for surface in surfaces)])
         is_exposed = np.split(distances.min(axis=0) > -1e-3 * solid.cell_m, ends)[1:]
-        cost, moved, nudge = 0.0, [], solid.cell_m / 20
+        cost, moved = 0.0, []
         for index, part in enumerate(every):
             kind, facing, exposed = part.kind, farthest == index, is_exposed[index]
-            freedom = np.zeros((0, len(part.row))) if part.freedom is None else part.freedom
-            if kind is BOXES:
-                freedom = freedom / np.repeat([1.0, float(np.linalg.norm(part.row[3:6]))], (6, 3))
-            rows = np.vstack([part.row, part.row + nudge * freedom])
+            freedom, rows = freedoms[index], nudged[index]
             shares = kind.areas(part.row)[exposed] / solid.area_m2
             residuals = np.hstack(
                 [
                     kind.distance(rows, self._points[nearest == index]) / np.sqrt(len(self._points)),
-                    solid.distance(kind.surface(rows)[:, exposed]) * np.sqrt(shares),
+                    solid.distance(surfaces[index][:, exposed]) * np.sqrt(shares),
                     (kind.reach(rows, DIRECTIONS[facing]) - solid.reach[facing]) / np.sqrt(len(DIRECTIONS)),
                 ]
             )
             cost += residuals[0] @ residuals[0]
+            if index >= len(parts):  # A mirror image follows its part.
+                continue
             slopes = (residuals[1:] - residuals[0]) / nudge
             normal = slopes @ slopes.T
             normal += np.eye(len(normal)) * (damping * np.trace(normal) / 7 + 1e-6)
             change = -np.linalg.solve(normal, slopes @ residuals[0]) @ freedom
             moved.append(replace(part, row=kind.valid(part.row + change, solid.cell_m / 2)))
         boxes = sum(part.kind is BOXES for part in every)
-        return cost * (1 + _BOX_PENALTY * boxes), moved[: len(parts)]
+        return cost * (1 + _BOX_PENALTY * boxes), moved

@@ -34,9 +34,10 @@ class Solid:
         self.size_m = float(mesh.extents.max())
         self.cell_m = cell = self.size_m / _CELLS
         count = int(min(_SAMPLES_PER_CELL * mesh.area / cell**2, _MOST_SAMPLES))
-        samples: Array = trimesh.sample.sample_surface(mesh, max(count, 1000), seed=0)[0]
+        # Plain arrays, since trimesh's own watch every operation for a change.
+        samples = np.asarray(trimesh.sample.sample_surface(mesh, max(count, 1000), seed=0)[0])
         margin = (_PROBE_CELLS + 2) * cell
-        self._corner = mesh.bounds[0] - margin
+        self._corner = np.asarray(mesh.bounds[0]) - margin
         is_empty = np.ones(np.ceil((mesh.extents + 2 * margin) / cell).astype(int) + 1, bool)
         cells = tuple(np.rint((samples - self._corner) / cell).astype(int).T)
         is_empty[cells] = False
@@ -61,7 +62,7 @@ class Solid:
     def distance(self, points: Array) -> Array:
         """Negative inside, and good to about half a cell. `points`: (..., 3)."""
         cells = (points - self._corner) / self.cell_m
-        within = cells.clip(0, np.array(self._field.shape) - 1)
+        within = np.minimum(np.maximum(cells, 0), np.subtract(self._field.shape, 1))
         inner = ndimage.map_coordinates(self._field, np.moveaxis(within, -1, 0), order=1, mode="nearest")
         distance: Array = inner + self.cell_m * np.linalg.norm(cells - within, axis=-1)
         return distance

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from srb.identification.bag import is_bag, read_bag
 from srb.identification.estimates import Fit
-from srb.identification.lag_fit import fit_lag
+from srb.identification.lag_fit import fit_lag, settled_problem
 from srb.identification.loop_records import read_dataset, read_run
 from srb.identification.recording import Channel, Recording
 from srb.identification.wheel_limit import WheelLimit, find_wheel_limit
@@ -45,5 +45,7 @@ def analyse(recording: Recording) -> Analysis:
 
 
 def analyse_base(base: Sequence[Channel]) -> Analysis:
-    limit = find_wheel_limit(base)
-    return Analysis([fit_lag(limit.applied_to(channel) if limit else channel) for channel in base], limit)
+    problems = [settled_problem(channel) for channel in base]
+    if limit := find_wheel_limit(base, problems):
+        return Analysis([fit_lag(limit.applied_to(channel)) for channel in base], limit)
+    return Analysis([*map(fit_lag, base, problems)])

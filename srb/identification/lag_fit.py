@@ -1,5 +1,6 @@
 """Fits a channel's gain, delay and time constant."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,7 @@ class Problem:
         slopes = np.column_stack([unit, point.gain * (late - early) / (2 * _NUDGE_S)])
         return stats.margins(slopes[self.used], (self.measured - point.gain * unit)[self.used], self.blocks)
 
+    @cached_property
     def scan(self) -> tuple[Point, bool]:
         """Roughly the best point, and whether a quite different delay does as well."""
         delays, lags = np.arange(0.0, LONGEST_S, _ROUGH_STEP_S), (0.0, 0.1, 0.4)
@@ -102,12 +104,13 @@ class Problem:
 def settled_problem(channel: Channel) -> Problem:
     if not (problem := Problem(channel)).is_enough:
         return problem
-    rough, ambiguous = problem.scan()
+    rough, ambiguous = problem.scan
     return Problem(channel, 0.5 if ambiguous else rough.delay_s + 3 * rough.lag_s + 2 * _ROUGH_STEP_S)
 
 
-def fit_lag(channel: Channel) -> Fit:
-    fit, problem = Fit(channel.name, channel.source), settled_problem(channel)
+def fit_lag(channel: Channel, problem: Problem | None = None) -> Fit:
+    """`problem` is the channel's settled one, where that is at hand."""
+    fit, problem = Fit(channel.name, channel.source), problem or settled_problem(channel)
     if not problem.is_enough:
         fit.undetermined.append(
             "Nothing is determined: the recording is too short. Record at least 10 s of motion."
@@ -117,7 +120,7 @@ def fit_lag(channel: Channel) -> Fit:
     if (np.ptp(sent) if channel.reading == "position" else np.abs(sent).max()) < _LEAST_COMMAND:
         fit.undetermined.append(f"Nothing is determined: no motion was commanded. {_MORE}")
         return fit
-    rough, ambiguous = problem.scan()
+    rough, ambiguous = problem.scan
     best, good = _profile(problem, rough.delay_s + rough.lag_s)
     _judge(fit, _intervals(problem, best, good), ambiguous)
     fitted, held = best.gain * problem.response(problem.lagged(best.lag_s), best.delay_s), ~problem.used

@@ -39,7 +39,7 @@ class Lagged:
 
     def __init__(self, sent_at: Array, sent: Array, lag_s: float) -> None:
         self._at, self._sent, self._lag_s = sent_at, sent, max(lag_s, 1e-9)
-        spans = np.diff(sent_at)
+        spans, self._numbers = np.diff(sent_at), np.arange(len(sent_at), dtype=float)
         self._travel = np.append(0.0, np.cumsum(sent[:-1] * spans))
         # How far each command finds the state behind it: behind[j] = decay[j] × behind[j - 1] + jump[j].
         decay, behind = np.append(0.0, np.exp(-spans / self._lag_s)), np.diff(sent, prepend=sent[0])
@@ -59,6 +59,7 @@ class Lagged:
         return travel
 
     def _state(self, times: Array) -> tuple[Array, Array, Array]:
-        latest = np.maximum(self._at.searchsorted(times, "right") - 1, 0)
+        # Unlike searchsorted, this starts from its last find, and so is linear for times that rise.
+        latest = np.interp(times, self._at, self._numbers).astype(np.intp)
         age = times - self._at[latest]
         return latest, age, self._sent[latest] - self._behind[latest] * np.exp(-np.abs(age) / self._lag_s)

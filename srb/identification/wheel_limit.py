@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from srb.contract.inputs import Array
-from srb.identification.lag_fit import settled_problem
+from srb.identification.lag_fit import Problem
 from srb.identification.lag_model import Timeline
 from srb.identification.motion import BASE_CHANNELS
 from srb.identification.recording import Channel
@@ -44,14 +44,13 @@ class WheelLimit(NamedTuple):
         )
 
 
-def find_wheel_limit(base: Sequence[Channel]) -> WheelLimit | None:
-    problems = [settled_problem(channel) for channel in base]
+def find_wheel_limit(base: Sequence[Channel], problems: Sequence[Problem]) -> WheelLimit | None:
     if len(base) < len(BASE_CHANNELS) or not all(problem.is_enough for problem in problems):
         return None
     twists = [Timeline([replace(one, sent=both) for one, both in channel.pairs]).sent for channel in base]
     if not (fastest := float(np.abs(twists[0][:, 0]).max())):
         return None
-    roughs = [problem.scan()[0] for problem in problems]
+    roughs = [problem.scan[0] for problem in problems]
     points = [
         problem.best_with(rough.lag_s, rough.delay_s + rough.lag_s)[0]
         for problem, rough in zip(problems, roughs, strict=True)

@@ -9,13 +9,8 @@ from srb.contract.inputs import Array
 
 REPOSE_RAD = math.radians(35.0)
 _AT_REST_M = 1e-5
-_ALL, _LOW, _HIGH = slice(None), slice(None, -1), slice(1, None)
-_NEIGHBOURS = (
-    ((_LOW, _ALL), (_HIGH, _ALL), 1.0),
-    ((_ALL, _LOW), (_ALL, _HIGH), 1.0),
-    ((_LOW, _LOW), (_HIGH, _HIGH), math.sqrt(2)),
-    ((_LOW, _HIGH), (_HIGH, _LOW), math.sqrt(2)),
-)
+_NEIGHBOURS = ((1, 0), (0, 1), (1, 1), (1, -1))
+_CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])[:, None]
 
 
 class Soil:
@@ -46,18 +41,23 @@ class Soil:
         if self._restless is None:
             return
         start, window = self._window(self._restless + np.array([[-1], [1]]))
-        heights, firm = self.heights[window], self._firm[window]
-        before = heights.copy()
-        for one, other, cells_apart in _NEIGHBOURS:
-            steepest_m = math.tan(REPOSE_RAD) * cells_apart * self._cell_m
+        before = self.heights[window]
+        # As one row, which is quicker. No soil crosses the NaN that ends each of the window's rows.
+        width = before.shape[1] + 1
+        padded = np.full((2, len(before), width), np.nan)
+        padded[:, :, :-1] = before, self._firm[window]
+        heights, firm = padded.reshape(2, -1)
+        for rows, columns in _NEIGHBOURS:
+            steepest_m = math.tan(REPOSE_RAD) * math.hypot(rows, columns) * self._cell_m
+            one, other = slice(None, -(rows * width + columns)), slice(rows * width + columns, None)
             for upper, lower in ((one, other), (other, one)):
-                flow = np.minimum(
-                    (heights[upper] - heights[lower] - steepest_m) / 2, heights[upper] - firm[upper]
-                )
-                heights[upper] -= (flow := flow.clip(0))
-                heights[lower] += flow
-        moved = np.argwhere(abs(heights - before) > _AT_REST_M)
-        self._restless = start + np.array([moved.min(axis=0), moved.max(axis=0) + 1]) if len(moved) else None
+                high, low = heights[upper], heights[lower]
+                flow = np.fmax(np.minimum((high - low - steepest_m) / 2, high - firm[upper]), 0.0)
+                high -= flow
+                low += flow
+        x, y = np.nonzero(abs(padded[0, :, :-1] - before) > _AT_REST_M)
+        self.heights[window] = padded[0, :, :-1]
+        self._restless = start + np.array([(x[0], y.min()), (x[-1] + 1, y.max() + 1)]) if len(x) else None
 
     def cut(self, edge: Array, heading: float, width_m: float, room_m3: float = 0.0) -> float:
         """A blade faces `heading`, with the middle of its lower edge at x, y, z.
@@ -68,17 +68,21 @@ class Soil:
         centre, reach = (edge[:2] - self._origin) / self._cell_m, width_m / 2 / self._cell_m + 3
         start, window = self._window(np.array([centre - reach, centre + reach + 1]).astype(int))
         heights = self.heights[window]
-        offsets = (np.moveaxis(np.indices(heights.shape), 0, -1) + start + 0.5 - centre) * self._cell_m
+        if not len(cells := np.argwhere(heights > edge[2])):
+            return 0.0
+        offsets = (cells + start + 0.5 - centre) * self._cell_m
         along, across = offsets @ ahead, offsets @ (-ahead[1], ahead[0])
-        struck = (along <= 0) & (along > -thickness_m) & (abs(across) <= width_m / 2) & (heights > edge[2])
+        struck = (along <= 0) & (along > -thickness_m) & (abs(across) <= width_m / 2)
         if not struck.any():
             return 0.0
-        volumes_m3 = (heights[struck] - edge[2]) * self._cell_m**2
-        heights[struck] = edge[2]
+        x, y = cells[struck].T
+        volumes_m3 = (heights[x, y] - edge[2]) * self._cell_m**2
+        heights[x, y] = edge[2]
         np.minimum(self._firm[window], heights, out=self._firm[window])
-        kept_m3 = min(room_m3, float(volumes_m3.sum()))
-        places = edge[:2] + offsets[struck] + np.outer(self._cell_m - along[struck], ahead)
-        self.drop(places, volumes_m3 * (1 - kept_m3 / volumes_m3.sum()), margin=3)
+        whole_m3 = float(volumes_m3.sum())
+        kept_m3 = min(room_m3, whole_m3)
+        places = edge[:2] + offsets[struck] + (self._cell_m - along[struck])[:, None] * ahead
+        self.drop(places, volumes_m3 * (1 - kept_m3 / whole_m3), margin=3)
         return kept_m3
 
     def drop(self, places: Array, volumes_m3: Array, margin: int = 0) -> None:
@@ -87,14 +91,13 @@ class Soil:
             0, np.array(self.heights.shape) - 1.000001
         )
         corners, shares = cells.astype(int), cells % 1
-        for step in ((0, 0), (0, 1), (1, 0), (1, 1)):
-            weights = np.where(step, shares, 1 - shares).prod(axis=1)
-            np.add.at(self.heights, tuple((corners + step).T), volumes_m3 * weights / self._cell_m**2)
-        touched = np.vstack(
-            [corners - margin, corners + 2 + margin, *([] if self._restless is None else [self._restless])]
-        )
-        self._restless = np.array([touched.min(axis=0), touched.max(axis=0)])
+        weights, around = np.where(_CORNERS, shares, 1 - shares).prod(axis=2), corners + _CORNERS
+        np.add.at(self.heights, (around[..., 0], around[..., 1]), volumes_m3 * weights / self._cell_m**2)
+        low, high = corners.min(axis=0) - margin, corners.max(axis=0) + 2 + margin
+        if self._restless is not None:
+            low, high = np.minimum(low, self._restless[0]), np.maximum(high, self._restless[1])
+        self._restless = np.array([low, high])
 
     def _window(self, corners: Array) -> tuple[Array, tuple[slice, ...]]:
-        start, stop = corners.clip(0, self.heights.shape)
-        return start, tuple(map(slice, start, stop))
+        start, stop = np.maximum(corners, 0)
+        return start, tuple(map(slice, start.tolist(), stop.tolist()))
