@@ -1,5 +1,6 @@
 """A legged robot in the recordings, the replay and the reports."""
 
+import json
 import math
 import re
 import subprocess
@@ -14,8 +15,10 @@ from hypothesis import strategies as st
 
 from srb.cli.descriptions import describe_replay, describe_summary
 from srb.contract.geometry import IDENTITY, compose, planar
-from srb.recording.rerun_reader import read_rollout
-from srb.recording.tracks import read_tracks
+from srb.recording.rerun_file import write_rollout
+from srb.recording.rerun_reader import _read_series, read_rollout
+from srb.recording.run_log import read_log
+from srb.recording.tracks import in_blocks, read_tracks
 from srb.recording.walker import Speedometer
 from srb.settings.errors import UserError
 from srb.tasks.legged_bodies import legged_body
@@ -146,3 +149,25 @@ def test_without_the_robots_model_the_charts_remain(monkeypatch):
     page = ((folder := rebuilt()) / "report.html").read_text()
     assert ("example-robot-data" in page, "Tilt (°)" in page, "From the side" in page) == (True, True, False)
     assert entities(folder / "rollout.rrd") >= {"/real/robot", "/real/joints/FR_hip_joint"}
+
+
+def test_the_recording_shows_a_recovery_and_is_read_back_on_the_episodes_own_clock():
+    log = written_walk(episodes=2) / "episodes.jsonl"
+    lines = log.read_text().splitlines()
+    before = read_tracks(log.parent)
+    fall = {key: json.loads(lines[51])[key] for key in ("ep", "t", "poses", "joints")}
+    fall["poses"]["robot"][3:] = [1.0, 0.0, 0.0, 0.0]  # On its back.
+    steps = [fall | {"event": "recovery_step", "since_fall_s": 0.02 * n} for n in range(1, 101)]
+    lines[51:51] = map(json.dumps, [*steps, fall | {"event": "recovered", "since_fall_s": 2.0}])
+    log.write_text("\n".join(lines) + "\n")
+    write_rollout(path := Path("rollout.rrd"), "real", json.loads(lines[0]), in_blocks(read_log(log)))
+    series = _read_series(path)
+    times, tilts = series["tilt"]
+    np.testing.assert_allclose(times[tilts > 179], 1 + 0.02 * np.arange(1, 101))
+    assert series["episode"][0] == pytest.approx([0, 3 + 2 + 0.5], abs=0.002)
+    after = read_rollout(path, joints=GO2.joints).tracks
+    for ep, track in before.items():
+        np.testing.assert_allclose(after[ep].t, track.t, atol=1e-6)
+        np.testing.assert_allclose(
+            after[ep].columns["robot"][:, :2], track.columns["robot"][:, :2], atol=1e-6
+        )

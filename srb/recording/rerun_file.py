@@ -25,12 +25,18 @@ APP_ID = "srb-validation"
 FORMAT_VERSION = 1
 GAP_S = 0.5
 """Between episodes."""
+FALLEN = "fallen_s"
+_APART_S = 0.001
+"""Between a recovery's last step and the episode's next."""
 _MOST_TRAIL_POINTS = 2000
 
 
 @contextmanager
 def _piped_to(path: Path) -> Iterator[str]:
-    """Rerun can wait for ever after a write of its own has failed, so it gets a pipe that never fails."""
+    """A pipe for Rerun that never fails.
+
+    Its writer thread ends at a failed write, and a `flush` that is in its queue by then waits for ever.
+    """
 
     def copy(descriptor: int) -> None:
         with open(descriptor, "rb") as pipe:
@@ -71,16 +77,21 @@ class Side:
         walker = walker_of(header)
         self._figure = Figure(stream, name, walker) if walker else None
         self._frames = ("robot",) if walker else FRAMES
+        self._start_at(0.0)  # A walker can fall before its first episode.
         if not walker:
             draw_models(stream, name, self._channels)
         stream.log("/", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         stream.log(f"{name}/format", rr.Scalars(FORMAT_VERSION), static=True)
 
     def begin(self, ep: int, start_s: float) -> None:
-        self._start_s = self.end_s = start_s
+        self._start_at(start_s)
+        self.end_s = start_s
+        self.note("episode", ep)
+
+    def _start_at(self, start_s: float) -> None:
+        self._start_s, self._fallen_s = start_s, 0.0
         self._trails = {frame: np.empty((0, 3)) for frame in self._frames}
         self._trail_stride = 1
-        self.note("episode", ep)
 
     def hide(self) -> None:
         """For an episode that this side does not have."""
@@ -94,6 +105,7 @@ class Side:
         self._stream.log(f"{self._name}/{entity}", rr.Scalars(value))
 
     def add(self, track: Track) -> None:
+        track = Track(track.t + self._fallen_s, track.columns)
         columns, self.end_s = track.columns, self._start_s + float(track.t[-1])
         clock = rr.TimeColumn(TIMELINE, duration=self._start_s + track.t)
         # SRB's own two series also go on its time line, which counts steps.
@@ -113,6 +125,21 @@ class Side:
             self._move(track, clock)
         elif self._figure and track.is_walker:
             self._move(self._figure.add(track, clock, self.plot), clock)
+
+    def add_recovery(self, steps: Sequence[Record]) -> None:
+        """The episode's clock stands still while a walker gets up, but the time line goes on."""
+        if not (self._figure and "joints" in steps[0]):
+            return
+        t = self._fallen_s + np.array([step["t"] + step["since_fall_s"] for step in steps])
+        poses, joints = [step["poses"]["robot"] for step in steps], [step["joints"] for step in steps]
+        track = Track(t, {"robot": np.array(poses, float), "joints": np.array(joints, float)})
+        clock, self.end_s = rr.TimeColumn(TIMELINE, duration=self._start_s + t), self._start_s + float(t[-1])
+        self._move(self._figure.add(track, clock, self.plot), clock)
+
+    def resume(self, recovered: Record) -> None:
+        """The rest of the episode is drawn that much later, which `FALLEN` tells a reader."""
+        self._fallen_s += (later_s := recovered["since_fall_s"] + _APART_S)
+        self.plot(f"{self._name}/{FALLEN}", np.array([recovered["t"] + self._fallen_s]), np.array([later_s]))
 
     def plot(self, entity: str, t: Array, values: Array) -> None:
         clock = rr.TimeColumn(TIMELINE, duration=self._start_s + t)
@@ -141,15 +168,26 @@ class Side:
 
 
 def draw_log(side: Side, items: Iterable[Record | Track]) -> None:
+    getting_up: list[Record] = []
     for item in items:
+        if not isinstance(item, Track) and item["event"] == "recovery_step":
+            getting_up.append(item)
+            continue
+        if getting_up:
+            side.add_recovery(getting_up)
+            getting_up = []
         if isinstance(item, Track):
             side.add(item)
+        elif item["event"] == "recovered":
+            side.resume(item)
         elif item["event"] == "episode_start":
             side.begin(item["ep"], side.end_s + GAP_S)
         elif item["event"] in ("episode_end", "judgement"):
             for name, value in {SUCCESS: item["success"], **item.get("ep_metrics", {})}.items():
                 if value is not None:
                     side.note(f"metrics/{rr.escape_entity_path_part(name)}", float(value))
+    if getting_up:  # The run was killed.
+        side.add_recovery(getting_up)
 
 
 def identity(header: Record, side: str) -> tuple[str, str]:

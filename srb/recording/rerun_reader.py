@@ -11,7 +11,7 @@ import numpy as np
 import rerun as rr
 
 from srb.contract.inputs import Array
-from srb.recording.rerun_file import FORMAT_VERSION, GAP_S
+from srb.recording.rerun_file import FALLEN, FORMAT_VERSION, GAP_S
 from srb.recording.rerun_scene import TIMELINE
 from srb.recording.tracks import FRAMES, Track
 from srb.settings.errors import UserError
@@ -45,20 +45,34 @@ def read_rollout(path: Path, channels: Iterable[str] = (), joints: Iterable[str]
 
 def _split(series: Mapping[str, tuple[Array, Array]], groups: Mapping[str, list[str]]) -> dict[int, Track]:
     times = series["rew"][0]
-    columns = {name: series[name][1] for name in ("rew", *FRAMES) if name in series}
+
+    def of_steps(name: str) -> Array:
+        """Without the rows of a recovery, which have no reward."""
+        own_times, values = series[name]
+        return values[np.isin(own_times, times)]
+
+    columns = {name: of_steps(name) for name in ("rew", *FRAMES) if name in series}
     for group, names in groups.items():
         if names and all(f"{group}/{name}" in series for name in names):
-            columns[group] = np.column_stack([series[f"{group}/{name}"][1] for name in names])
+            columns[group] = np.column_stack([of_steps(f"{group}/{name}") for name in names])
     # A file that was cut short has columns of different lengths.
     whole = Track(times, columns)[: min(map(len, columns.values()))]
     starts, numbers = series["episode"]
     edges = [*whole.t.searchsorted(starts - GAP_S / 2), len(whole.t)]
     parts = (whole[first:last] for first, last in pairwise(edges))
     return {
-        int(ep): Track(part.t - start, part.columns)
+        int(ep): Track(_on_its_own_clock(part.t, start, series.get(FALLEN)), part.columns)
         for ep, start, part in zip(numbers, starts, parts, strict=True)
         if len(part.t)
     }
+
+
+def _on_its_own_clock(t: Array, start: float, falls: tuple[Array, Array] | None) -> Array:
+    """An episode's clock starts at zero, and stands still while a walker gets up."""
+    own: Array = t - start
+    for up_at, later_s in zip(*falls or (), strict=True):
+        own -= later_s * ((start <= up_at) & (t >= up_at - 1e-6))
+    return own
 
 
 def _read_series(path: Path) -> dict[str, tuple[Array, Array]]:
