@@ -64,11 +64,16 @@ def test_the_drafted_profile_brings_up_a_robot_with_names_of_its_own(peers, tran
     robot.publish("/r1/odom", odometry, reliable=False)
     if tf_topic:
         robot.publish(tf_topic, ros.tf((odometry.header.frame_id, odometry.child_frame_id, ros.flat(1, 2))))
-    words = (*PATIENT, "safety.connect_timeout_s=20")
-    found = until(lambda: (one := survey(RobotOptions(words, transport=transport)))["profile"] and one)
+    waits = (RobotOptions([f"safety.connect_timeout_s={s}"], transport=transport) for s in (1, 5, 20))
+    complete = 2 if tf_topic else 1
+    found = next(
+        one
+        for one in map(survey, waits)
+        if one["profile"] and sum(bool(topic["frames"]) for topic in one["topics"]) == complete
+    )
     Path("r1.yaml").write_text(found["profile"])
     assert ("as_transform" in found["profile"]) == (not tf_topic)
-    result = doctor("waypoint_navigation", RobotOptions(words, profile="r1.yaml", transport=transport))
+    result = doctor("waypoint_navigation", RobotOptions(PATIENT, profile="r1.yaml", transport=transport))
     assert (result["exit_code"], robot.received("/r1/cmd_vel")) == (0, [])
 
 

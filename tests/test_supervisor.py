@@ -3,6 +3,7 @@
 import json
 import math
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +12,7 @@ from unittest.mock import Mock
 import pytest
 
 from srb.hardware.legged.settings import RecoverySettings
+from srb.runtime.env import register
 from srb.runtime.modules import load_module
 from srb.runtime.robot import Robot
 from srb.settings.errors import UserError
@@ -106,6 +108,24 @@ def test_the_end_of_the_loop_or_a_stop_ends_a_recovery_in_damping(robot, start, 
     # One command of the guard's may cross the loop's stop on the wire.
     assert robot.modes()[4:] in (["recovery", "damping"], ["recovery", "damping"] * 2)
     assert loop.returncode
+
+
+def test_a_real_env_gets_up_within_a_step_and_says_so(robot):
+    def fall_and_stand():
+        robot.fall()
+        robot.changes = ON_ITS_FEET | {"positions": GO2.standing_pose}
+
+    make = register(load_module("legs"))
+    with (
+        make(arm=True, transport="cyclone", overrides=QUICK, recover="zero") as env,
+        ThreadPoolExecutor() as pool,
+    ):
+        env.reset()
+        assert not env.step([0.0] * 12)[-1]["has_fallen"]
+        scene = pool.submit(fall_and_stand)
+        info = until(lambda: (latest := env.step([0.0] * 12)[-1])["has_fallen"] and latest)
+        scene.result()
+        assert (info["restarted"], info["success"], env.fault) == (True, False, None)
 
 
 def test_a_recovery_policy_whose_action_is_infinite_is_a_fault_and_moves_nothing(robot, start):

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from srb.runtime.cycle import Cycle
 from srb.runtime.robot import Robot
+from srb.safety.gate import Channel
 from srb.settings.errors import Fault, UserError
 from srb.tasks.legged import starts_fallen
 
@@ -61,21 +62,21 @@ def confirm_arming(robot: Robot) -> None:
                 file=sys.stderr,
             )
     scale = robot.setup.speed_scale
-    what = f", at {scale:.0%} speed. Space, Esc or Ctrl-C stops it."
+    what = f", at {scale:.0%} speed{_top_speeds(robot)}.\nSpace, Esc or Ctrl-C stops it."
     if robot.rig.relay:
         velocity = robot.setup.profile.hardware.get("velocity_command", {}).get("velocity")
         steering = f"Its velocity command is at {scale:.0%}."
         if velocity:
             steering = f"It then walks at {[scale * part for part in velocity]}, whatever the sticks say."
-        start = "it goes to its starting pose"
+        start, warning = "it goes to its starting pose", ""
         if starts_fallen(robot.setup.contract):
             start = "it goes limp"
             steering = "Once it lies still, it is driven with no ramp, and may roll or jump: stand clear."
         elif robot.setup.recovery:
-            steering += "\nRECOVERY IS ON: after a fall it rolls over and gets up BY ITSELF, so stand clear."
+            warning = "RECOVERY IS ON: after a fall it rolls over and gets up BY ITSELF, so stand clear.\n"
         what = (
             f". Its factory controller is released, and {start}.\n"
-            f"{steering} Its joints are not slowed.\n"
+            f"{steering} Its joints are not slowed.\n{warning}"
             "Ctrl-C brings it to rest. Space, Esc, or L2+B on the remote gives damping, in which it sinks."
         )
     domain = robot.bus.network.domain
@@ -83,12 +84,30 @@ def confirm_arming(robot: Robot) -> None:
         raise UserError("Not armed, and nothing was sent. Answer y, or pass --yes, to arm.")
 
 
+def _limited(channel: Channel, wanted: float) -> float:
+    """Where the gate brings a command that is kept up."""
+    return min(max(wanted * channel.scale, channel.low), channel.high)
+
+
+def _top_speeds(robot: Robot) -> str:
+    """The greatest that the action can ask for and the gate lets through, for each unit."""
+    gated, most = iter(robot.gate.channels), dict[str, float]()
+    for term in robot.setup.contract.actions:
+        for unit, asked, channel in zip(term.units, term.command_ranges, gated, strict=False):
+            if term.kind == "velocity":
+                speeds = (abs(_limited(channel, end)) for end in asked)
+                most[unit] = max(most.get(unit, 0.0), *speeds)
+    return ": up to " + " and ".join(f"{speed:.2g} {unit}" for unit, speed in most.items()) if most else ""
+
+
 def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
     robot = cycle.robot
     unarmed = "OBSERVING" if cycle.observes else "SHADOW"
     stopped = robot.gate.fault and not cycle.observes
     mode = "STOPPED" if stopped else cycle.activity.upper() if robot.gate.armed else unarmed
-    command = cycle.last.get("sent" if robot.gate.armed else "wanted") or ()
+    command = cycle.last.get("sent") or ()
+    if not robot.gate.armed:
+        command = list(map(_limited, robot.gate.channels, cycle.last.get("wanted", ())))
     relay = robot.rig.relay if robot.gate.armed else None
     moving = cycle.activity == "running" and not cycle.observes and command
     parts = [

@@ -123,6 +123,8 @@ class Examination:
         if self._safety.robot_timeout_s is None:
             problem = "the robot has no known command timeout, so a pulled cable could leave it moving"
             remedy = "Turn on the robot's own timeout, and state it as safety.robot_timeout_s"
+            if self._rig.relay:
+                remedy = "Its maker states none, so secure the cable and be ready to cut the power"
             findings += [
                 Finding("no_robot_timeout", "warning", topic.name, problem, remedy)
                 for topic in self._command_topics

@@ -1,5 +1,6 @@
 """What the other nodes on the network offer, for an operator who has yet to name topics and frames."""
 
+import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -11,8 +12,10 @@ from srb.transport.codec import decode
 from srb.transport.seam import Topic, Transport
 from srb.transport.tf_message import TF_MESSAGE
 
+log = logging.getLogger(__name__)
+
 QUIET_S = 1.0
-"""Discovery counts as over once it has had no news for this long."""
+"""Many nodes may share a topic, so its first message need not have all its frames."""
 _POLL_S = 0.05
 
 
@@ -20,18 +23,15 @@ Links = set[tuple[str, str]]
 """Parent and child frames."""
 
 
-def discover(transport: Transport, timeout_s: float) -> list[Offer]:
-    found: list[Offer] = []
-    deadline = until = time.monotonic() + timeout_s
-    while (now := time.monotonic()) < until:
-        if (latest := offers(transport)) != found:
-            found, until = latest, min(now + QUIET_S, deadline)
-        time.sleep(_POLL_S)
-    return found
+def discover(transport: Transport, seconds: float) -> list[Offer]:
+    """Nothing tells when discovery is over: a node can stay unseen until its next announcement."""
+    log.info("Listening for %g s.", seconds)
+    time.sleep(seconds)
+    return offers(transport)
 
 
 def hear_frames(bus: Bus, found: Collection[Offer], timeout_s: float) -> dict[Offer, Links]:
-    """The frames on each topic of transforms or odometry. Many nodes may share one, so it listens a while."""
+    """The frames on each topic of transforms or odometry."""
     readers = {
         offer: bus.reader(Topic(offer.topic, offer.type, offer.is_static, offer.is_static, depth=100))
         for offer in found
@@ -43,7 +43,7 @@ def hear_frames(bus: Bus, found: Collection[Offer], timeout_s: float) -> dict[Of
         for offer, reader in readers.items():
             if news := {link for data in reader.take() for link in _links(data, offer.type)} - heard[offer]:
                 heard[offer] |= news
-                until = min(now + QUIET_S, deadline)
+                until = min(now + QUIET_S, deadline) if all(heard.values()) else deadline
         time.sleep(_POLL_S)
     for reader in readers.values():
         reader.close()
