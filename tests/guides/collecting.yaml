@@ -1,0 +1,2 @@
+replace:
+  "--horizon 100": --horizon 10
