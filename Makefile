@@ -8,12 +8,15 @@ JOBS ?= 3
 # SRB 0.1.0 runs only on this version.
 PYTHON_3_12 ?= python3.12
 
+# As in an installed copy. Without bytecode, every process that a test or a benchmark starts compiles srb anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 SRB_ENV := build/srb-0.1.0
 FORMATS_ENV := build/formats
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-locomotion bench-recovery bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
+.PHONY: demo test test-srb test-formats check bench bench-cloning bench-collect bench-commands bench-network bench-depth bench-fine-tuning bench-inference bench-learning bench-legs bench-legs-stop bench-locomotion bench-recovery bench-robustness bench-stop bench-teleop bench-soak bench-scale bench-errors mutants packaging lock
 
 demo: $(VENV)/.demo
 	$(BIN)/srb real_agent gen --env waypoint_navigation env.robot=leo_rover --hardware ros_cmd_vel ros_tf ros_mw
@@ -63,6 +66,12 @@ bench-legs: $(VENV)/.dev
 
 bench-legs-stop: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.legs_stop
+
+bench-commands: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.commands
+
+bench-network: $(VENV)/.dev
+	$(SANDBOX) $(BIN)/python -m benchmarks.network
 
 bench-robustness: $(VENV)/.dev
 	$(SANDBOX) $(BIN)/python -m benchmarks.robustness
