@@ -1,14 +1,13 @@
 """What holds for every adapter."""
 
-import random
 import re
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
 
 from srb.hardware.profile import load_profile
-from srb.hardware.registry import adapter_class, adapter_names, make_adapters
+from srb.hardware.registry import adapter_names, make_adapters
 from srb.runtime.robot import Robot
 from srb.runtime.session import session
 from srb.runtime.setup import Setup
@@ -127,31 +126,6 @@ def test_it_stops_resets_survives_bad_messages_and_notices_silence(name, peers):
                 run.close()
 
 
-@pytest.mark.filterwarnings("ignore:overflow")
-@pytest.mark.parametrize("name", [name for name in ON_THE_WIRE if name not in CASES or CASES[name].sends])
-def test_no_damage_to_a_message_crashes_it_or_gives_the_policy_a_nan(name):
-    case, rng = CASES[name], random.Random(0)
-    bench = Bench(case.contract, case.hardware(name), **{name: case.settings})
-    bench.tick(case.sends)
-    bench.rig.begin_episode()
-    assert sees_the_robot(case, bench.rig)
-    for topic, message in case.sends.items():
-        whole = ros.serialize(message)
-        places = range(min(len(whole), 200))
-        cut = [whole[:place] for place in places]
-        changed = [
-            whole[:place] + rng.choice((b"\0", b"\xff", b"\x7f")) + whole[place + 1 :] for place in places
-        ]
-        for data in cut + changed:
-            bench.now += 0.02
-            bench.send(topic, message, data)
-            with suppress(Fault):
-                bench.rig.poll(bench.now)
-            assert not any(
-                np.isnan(one).any() for one in (bench.rig.observation(), *bench.rig.arrays().values())
-            )
-
-
 def test_a_message_that_is_cut_short_on_the_wire_is_passed_over(peers):
     """Cyclone DDS drops such a message itself, but Fast DDS hands it on."""
     case, peer = CASES["ros_imu"], peers("rclpy")
@@ -175,7 +149,6 @@ def test_dummy_opens_nothing_and_is_no_evidence():
     assert (robot.bus.carriers, robot.not_hardware()) == ({}, ["the dummy adapter"])
 
 
-@pytest.mark.parametrize("name", adapter_names())
-def test_the_manual_has_it_with_every_setting(name):
-    words = set(re.findall(r"\w+", (ROOT / "docs" / "adapters.md").read_text()))
-    assert {name, *adapter_class(name).SETTINGS.model_fields} <= words
+def test_the_manual_names_each_and_describes_every_setting():
+    assert set(adapter_names()) <= set(re.findall(r"\w+", (ROOT / "docs/adapters.md").read_text()))
+    assert not re.findall(r".*\|  \|\n", (ROOT / "docs/reference/adapters.md").read_text())

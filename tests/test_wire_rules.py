@@ -103,6 +103,22 @@ def test_the_newest_joint_state_counts_where_there_are_no_stamps():
     assert bench.rig.observation() == [2.0, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("name", "topic", "message", "words"),
+    [
+        ("moveit_gripper", "/joint_states", ros.joints(finger=1.7e308), "not finite"),
+        ("ros_imu", "/srb/imu/data", ros.imu(rate=(1e200, -1e200, 0)), "not finite"),
+        ("ros_tf", "/tf", ros.tf(("robot", "target", ros.flat(1e200, -1e200))), "not finite"),
+        ("ros_depth_heightmap", "/camera/camera_info", ros.camera_info(24, 32, 5e-324), "not calibrated"),
+    ],
+)
+def test_a_value_that_would_overflow_is_no_sample(name, topic, message, words):
+    case = CASES[name]
+    bench = Bench(case.contract, case.hardware(name), **{name: case.settings})
+    bench.tick(case.sends | {topic: message})
+    assert words in bench.complaints() + str(bench.findings())
+
+
 def test_planar_odometry_is_tilted_as_the_robot_is():
     bench = Bench(legged_contract(), ["unitree", "body_velocity"], body_velocity={"topic": "/odom"})
     *_, x, y, z, w = from_roll_pitch_yaw(2.0, 0.25, -1.0)

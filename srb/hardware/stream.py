@@ -11,6 +11,8 @@ from srb.transport.bus import Bus
 from srb.transport.seam import Topic
 
 T = TypeVar("T")
+LARGEST = 1e30
+"""A larger value counts as infinite, since it would become so on its way into a float32."""
 
 
 class Unusable(ValueError):
@@ -18,7 +20,7 @@ class Unusable(ValueError):
 
 
 def require_finite(*values: float) -> None:
-    if not math.isfinite(sum(values)):
+    if not math.hypot(*values) < LARGEST:
         raise Unusable("its values are not finite")
 
 

@@ -72,7 +72,7 @@ def find_definitions(name: str, given: Mapping[str, str]) -> Definitions:
         for _, kind in typestore().fielddefs[name][1]:
             node, detail = element_of(kind)
             each = count_fields(detail, (*within, name)) if node.name == "NAME" else 1
-            count += each * (kind[1][1] if kind[0].name == "ARRAY" else 1)
+            count += each * (int(kind[1][1]) if kind[0].name == "ARRAY" else 1)
             if count > _MOST_FIELDS:
                 raise ValueError(
                     f"{name} has over {_MOST_FIELDS} values, counting its arrays of fixed length"

@@ -73,7 +73,7 @@ def _decode_lens(data: bytes) -> tuple[float, _Lens]:
     # P describes the rectified image. Some simulators fill in only K.
     fx, fy, cx, cy = (info.p[[0, 5, 2, 6]] if info.p[0] else info.k[[0, 4, 2, 5]]).tolist()
     require_finite(fx, fy, cx, cy)
-    if fx <= 0.0 or fy <= 0.0:
+    if fx < 1.0 or fy < 1.0:  # In pixels.
         raise Unusable("the camera is not calibrated")
     roi, across, down = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
     height, width = (roi.height or info.height) // down, (roi.width or info.width) // across

@@ -10,6 +10,7 @@ from pydantic import Field
 from srb.contract import Contract, Leaf
 from srb.hardware.adapter import Adapter, Finding, LeafReader, RosName, Signals
 from srb.hardware.freshness import DEFAULT_FAULT_AGE_S, Freshness
+from srb.hardware.stream import LARGEST
 from srb.settings.errors import UserError
 from srb.settings.model import Number, Positive, Settings, parse
 from srb.transport.bus import Bus
@@ -128,7 +129,7 @@ class RosJointState(Adapter):
             place = places[joint]
             for field in self._needed[joint]:
                 column = getattr(message, field)
-                if len(column) != len(message.name) or not math.isfinite(column[place]):
+                if len(column) != len(message.name) or not abs(column[place]) < LARGEST:
                     raise ValueError(f"the {field} of {joint} is missing or not finite")
                 values[joint, field] = float(column[place])
         if not (joints := frozenset(places)):
