@@ -3,11 +3,22 @@ from pathlib import Path
 
 import pytest
 
+from srb.checkpoints.run_folder import Training
 from srb.cli.main import spread_lists
+from srb.generate.declaration import parse_declaration
+from srb.geometry.shapes import read_shapes
 from srb.hardware.profile import load_profile
+from srb.importing.draft import Draft
+from srb.importing.record import Record
+from srb.policies.artifact import Manifest
 from srb.recording.run_log import read_records
 from srb.settings.errors import UserError
+from srb.settings.files import read_yaml
+from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides, refuse_repeats
+from srb.sim.randomisation import load_randomisation
+from srb.tasks.mission import load_mission
+from srb.tasks.quadrupeds import load_quadruped
 from srb.validation.baseline import read_baseline
 from srb.validation.history import RunList
 from srb.validation.spec import Spec, load_spec
@@ -74,6 +85,8 @@ def test_a_spec_as_people_save_it(variant):
         ("thresholds: {drift_z_max: 3 s}", "'thresholds.drift_z_max'.*the number alone"),
         ("thresholds: {success_rate_min: 50%}", "0.5 for 50%"),
         ("thresholds: {drift_z_max: .nan}", "'thresholds.drift_z_max'.*finite"),
+        ("rerun: {web_port:1}", "a space after the colon"),
+        ("velocity: [0,5, 0, 0]", "'velocity': it takes 3 items at most"),
         ("notes: no", "'notes'.*Put it in quotes"),
         ("spec_id: 1.10", "'spec_id'.*Put it in quotes"),
         ("storage_root: ~", "'storage_root'.*no value"),
@@ -83,6 +96,7 @@ def test_a_spec_as_people_save_it(variant):
         ("notes: {{ NOTES }}", "'notes': a key is a name"),
         ("notes: *new", "'notes': .new has no anchor"),
         ("rerun:\n\tweb_port: 1", "line 6: not valid YAML.*Indent with spaces"),
+        ("notes:\xa0a\nspec_id: b", "no-break space"),
         ("---\nnotes: a", "line 6: a second document"),
     ],
     ids=lambda text: text[:40],
@@ -147,6 +161,11 @@ def test_a_bad_baseline_is_named(text, message):
         baseline_from(text, metrics_to_track=["tracking_error"])
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_name():
+    with pytest.raises(UserError, match="Cannot read ~missions/a"):
+        load_mission("~missions/a")
+
+
 def test_a_log_and_a_history_survive_an_editor():
     row = {"timestamp": "1", "task": "t", "algo": "a", "session_dir": "d", "metrics": {}, "exit_code": 0}
     path = saved("lines.jsonl", f"{json.dumps(row)}\r\n\r\n{json.dumps(row)}\r\n\r\n".encode("utf-8-sig"))
@@ -207,3 +226,23 @@ def test_a_safeguard_left_blank_is_refused(text):
 def test_hardware_takes_a_list_with_overrides_anywhere():
     words = ["--hw", "a", "k=v", "b", "--env", "e", "--hardware=c", "d"]
     assert " ".join(spread_lists(words)) == "--hw a k=v --hw b --env e --hardware=c --hardware d"
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        load_spec,
+        load_profile,
+        load_randomisation,
+        read_shapes,
+        lambda path: load_quadruped(str(path)),
+        lambda path: parse_declaration(read_yaml(path), str(path)),
+        *(
+            lambda path, model=model: parse(model, read_yaml(path), str(path))
+            for model in (Manifest, Training, Record, Draft)
+        ),
+    ],
+)
+def test_a_later_format_is_refused_for_its_version_alone(read):
+    with pytest.raises(UserError, match=r"later\.yaml: 'format_version' is 2, and [^']*$"):
+        read(saved("later.yaml", "format_version: 2\nnew_key: 1"))

@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from srb import __version__
-from srb.cli import agent, dataset, model, options, real_agent, robot, validation
+from srb.cli import agent, dataset, model, options, real_agent, robot, schema, validation
 from srb.cli.output import Finished
 from srb.settings.errors import Exit, Verdict
 
@@ -29,6 +29,7 @@ app.add_typer(agent.app, name="agent")
 app.add_typer(model.app, name="model")
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(robot.app, name="robot")
+app.command()(schema.schema)
 
 
 def _print_version(asked: bool) -> None:

@@ -18,7 +18,7 @@ from srb.geometry.families import families_of
 from srb.geometry.shapes import Capsule, Hull
 from srb.geometry.solid import DIRECTIONS, Solid
 from srb.geometry.urdf import Urdf
-from srb.settings.files import read_json, write_json
+from srb.settings.files import read_bytes, write_json
 
 _COACD = {
     "threshold": 0.08,
@@ -44,7 +44,8 @@ def cached_hulls(urdf: Urdf, meshes: Mapping[str, Trimesh], feet: Sequence[Capsu
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "srb" / "hulls"
     if not (path := folder / f"{digest.hexdigest()[:24]}.json").exists():
         write_json(path, _hulls(urdf, meshes, {foot.link: foot for foot in feet}))
-    return [Hull(one["link"], tuple(map(tuple, one["vertices"]))) for one in read_json(path)]
+    cached = orjson.loads(read_bytes(path))  # A robot of many links may pass the bounds of users' files.
+    return [Hull(one["link"], tuple(map(tuple, one["vertices"]))) for one in cached]
 
 
 def _hulls(urdf: Urdf, meshes: Mapping[str, Trimesh], feet: Mapping[str, Capsule]) -> list[Hull]:

@@ -83,6 +83,7 @@ class Held(Settings):
 
 
 class Draft(Settings):
+    format_version: Literal[1] = 1
     robot: str | None = None
     policy: str | None = None
     period_s: Positive | None = None

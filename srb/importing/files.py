@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from srb.importing.network import is_network, onnx_metadata
 from srb.settings.errors import UserError
-from srb.settings.files import sha256_of
+from srb.settings.files import expanded, sha256_of
 from srb.settings.model import parse
 from srb.settings.tagged_yaml import read_tagged_yaml
 
@@ -93,7 +93,7 @@ class Files:
         if is_rooted and root.startswith(("{", "${")):
             places = [above / rest for above in self.main.resolve().parents]
         else:
-            places = [folder / Path(named).expanduser()]
+            places = [folder / expanded(named)]
         return next(filter(Path.is_file, (*places, folder / Path(named).name)), None)
 
     @property

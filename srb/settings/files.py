@@ -31,6 +31,11 @@ def dump_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=Dumper, sort_keys=False)
 
 
+def expanded(name: str | Path) -> Path:
+    """With ~ as a shell reads it. pathlib raises for one such as `~runs`, which names no user."""
+    return Path(os.path.expanduser(name))
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """Only a regular file: a pipe or a device might never end."""
@@ -83,7 +88,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_yaml_or_json(path: Path) -> Any:
-    return read_json(path) if path.suffix.lower() == ".json" else read_yaml(path)
+    return read_json(path) if path.suffix.lower() == ".json" else read_yaml(path, blanks=False)
 
 
 @contextmanager

@@ -23,7 +23,9 @@ def parse_json(data: bytes, source: str) -> Any:
             value = _loads(_without_comments(error.doc))
         return Budget().copy(value) if opens > MOST_LEVELS else value
     except json.JSONDecodeError as error:
-        raise UserError(f"{source}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+        rest = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+        where = f"where it has {rest!r}" if error.pos < len(error.doc) else "where the file ends"
+        raise UserError(f"{source}, line {error.lineno}: not valid JSON: {error.msg}, {where}.") from None
     except UnicodeError:
         raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:

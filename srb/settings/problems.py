@@ -17,7 +17,7 @@ _NOT_A_NUMBER = {
     r"[0-9:.]*:[0-9.]+": "Write one number, in the key's unit: 90 for a minute and a half in seconds.",
     r"[-+]?[0-9]{20,}|[-+]?[0-9.]+e\+?[0-9]{3,}": "It is too large.",
     r"−.*": "Write the minus as a hyphen.",
-    _NUMBER: "Write it without quotes. From a variable, write ${oc.decode:${oc.env:NAME}} in a spec.",
+    _NUMBER: "Write it without quotes. (In a spec, ${oc.decode:${oc.env:NAME}} makes a variable a number.)",
     _NUMBER + r" ?%": "Write a share as a fraction: 0.5 for 50%.",
     _NUMBER + r" ?[^0-9]+": "Write the number alone, in the key's own unit.",
 }
@@ -27,7 +27,8 @@ def explain(model: type[BaseModel], error: ValidationError, prefix: str) -> str:
     found: list[Any] = error.errors(include_url=False)
     for problem in found:
         # The keys of another version are not faults.
-        if problem["type"] == "literal_error" and problem["loc"] and problem["loc"][-1] in _VERSION_KEYS:
+        is_version = problem["loc"] and problem["loc"][-1] in _VERSION_KEYS
+        if is_version and problem["type"] == "literal_error" and isinstance(problem["input"], int):
             return (
                 f"'{_key(problem['loc'], prefix)}' is {problem['input']!r:.20}, and this srb reads "
                 f"{problem['ctx']['expected']}. For a later format, install a later srb-real."
@@ -50,14 +51,19 @@ def _explain(model: type[BaseModel], problem: Any, prefix: str) -> str:
     if kind == "missing":
         return f"'{key}' is required."
     subject = f"'{key}': " if key else ""
+    if given is None and not key:
+        return "it is empty. It should hold keys and values."
     if kind == "value_error":
         return f"{subject}{problem['ctx']['error']}."
     if kind == "union_tag_invalid":
         tag, choices = problem["ctx"]["tag"], re.findall("'(.*?)'", problem["ctx"]["expected_tags"])
         return f"{subject}there is no '{tag:.60}'. {suggestion(tag, choices)}"
+    if kind == "too_long" and isinstance(given, list):
+        return f"{subject}it takes {problem['ctx']['max_length']} items at most, not {given!r:.60}."
     expected = {
         "model_type": "Input should be keys and values",
         "dict_type": "Input should be keys and values",
+        "bool_parsing": "Input should be true or false",
         "tuple_type": "Input should be a list",
     }.get(kind, problem["msg"])
     return f"{subject}{expected}, not {given!r:.60}. {_way_out(problem)}".rstrip()
@@ -66,7 +72,7 @@ def _explain(model: type[BaseModel], problem: Any, prefix: str) -> str:
 def _way_out(problem: Any) -> str:
     kind, given = problem["type"], problem["input"]
     wants_text = kind == "string_type"
-    if given is None and problem["loc"]:
+    if given is None:
         return (
             "A blank, ~ and null are no value: give one, or remove the key."
             + " Text needs quotes to be ~." * wants_text

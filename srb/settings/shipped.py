@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from srb.settings.errors import UserError, suggestion
+from srb.settings.files import expanded
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries them inside the package, a checkout beside it.
@@ -17,8 +18,8 @@ def named_yaml(kind: str) -> dict[str, Path]:
 
 def find_yaml(kind: str, name: str | Path) -> Path:
     """The file `name`, else the one so named in the project's `<kind>s/` folder, else the shipped one."""
-    path = Path(os.path.expanduser(name))  # Unlike pathlib, these two never raise.
-    if os.path.isfile(path):
+    path = expanded(name)
+    if os.path.isfile(path):  # Unlike pathlib, it does not raise for a name that is too long.
         return path
     named = named_yaml(kind)
     if str(name) not in named:

@@ -4,7 +4,7 @@ from io import BytesIO
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from srb.settings.bounds import Budget, PastBound
+from srb.settings.bounds import MOST_VALUES, TOO_MANY, Budget, PastBound
 from srb.settings.errors import UserError
 from srb.settings.files import read_document
 
@@ -15,6 +15,8 @@ def read_xml(path: Path) -> Element:
         raise UserError(f"{path} declares XML entities, which are not read. Write their text in their place.")
     element: Element
     try:
+        if data.count(b"=") > MOST_VALUES:  # Before expat builds one element with all those attributes.
+            raise PastBound(TOO_MANY)
         for event, element in iterparse(BytesIO(data), ("start", "end")):  # noqa: B007  The root ends last.
             level += 1 if event == "start" else -1
             if event == "start":

@@ -24,6 +24,13 @@ _WORDS = {
     spelt: meaning for word, meaning in _MEANINGS.items() for spelt in (word, word.title(), word.upper())
 } | dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan)
 _TAGS = {"!", *(STANDARD_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
+_CAUSES = {
+    "\N{NO-BREAK SPACE}": "There is a no-break space here or just above, as web pages have; type a plain one",
+    "\t": "Indent with spaces, not tabs",
+    "```": "Remove the lines of backticks",
+    "\\": "Put text that has a backslash in single quotes",
+    "": "Check the indentation and the brackets, and put text with such signs as : @ % in quotes",
+}
 
 
 class _Refusal(Exception):
@@ -103,6 +110,8 @@ class Reader:
         if not (text or event.tag or self._allows_blanks) and self._path:
             if str(self._path[-1]).isdigit() and isinstance(self._path[-1], str):
                 raise _Refusal("it has no value. If it is the end of a number, write a point for the comma")
+            if ":" in str(self._path[-1]):
+                raise _Refusal("it has no value. Put a space after the colon")
             raise _Refusal("it has no value. Give one, or remove the key")
         if text in _WORDS:
             return _WORDS[text]
@@ -154,17 +163,16 @@ class Reader:
         """A value of the command line has no lines."""
         return f"{self._source}, line {mark.line + 1}" if isinstance(self._text, bytes) else self._source
 
-    def _syntax(self, error: yaml.MarkedYAMLError) -> str:
-        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit first.
-            return f"{self._place(error.problem_mark)}: {PastBound(TOO_DEEP)}."
-        begun: Any = error.context_mark
-        context = f" {error.context}" if error.context else ""
-        if begun and error.problem_mark and begun.line != error.problem_mark.line:
-            context += f" from line {begun.line + 1}"
-        return (
-            f"{self._place(error.problem_mark)}: not valid YAML: {error.problem}{context}. Indent with "
-            "spaces, close each bracket, and put text with such signs as : @ % \\ in single quotes."
-        )
+    def _syntax(self, error: Any) -> str:
+        mark, begun = error.problem_mark, error.context_mark
+        if "nesting depth" in error.problem:  # libyaml reads ahead, and may meet its own limit first.
+            return f"{self._place(mark)}: {PastBound(TOO_DEEP)}."
+        text = self._text if isinstance(self._text, str) else self._text.decode(errors="replace")
+        # The fault is often on the line before the one where it shows.
+        lines = text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1]
+        causes = (advice for sign, advice in _CAUSES.items() if any(sign in line for line in lines))
+        start = f", in what begins on line {begun.line + 1}" if begun and begun.line != mark.line else ""
+        return f"{self._place(mark)}: not valid YAML: {error.problem}{start}. {next(causes, _CAUSES[''])}."
 
 
 def _is_blank(event: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, model_validator
 
 from srb.settings.errors import UserError, suggestion
-from srb.settings.files import dump_yaml, read_yaml, write_text
+from srb.settings.files import dump_yaml, expanded, read_yaml, write_text
 from srb.settings.model import Settings, parse
 from srb.sim.randomisation_presets import PRESETS
 from srb.sim.randomisation_terms import CHANNELS, OTHERS, Kind, Span, Term, Value, overlaid
@@ -178,10 +178,10 @@ def starting_from(preset: str) -> BeforeValidator:
 
 
 def _read(source: str) -> Randomisation:
-    if not (path := Path(source).expanduser()).is_file():
+    if not (path := expanded(source)).is_file():
         raise ValueError(f"'{source}' is neither a file nor a preset. {suggestion(source, PRESETS)}"[:-1])
     terms = read_yaml(path, blanks=False)
-    if not isinstance(terms, dict) or terms.get("format_version") != 1:
+    if not isinstance(terms, dict) or "format_version" not in terms:
         raise UserError(
             f"{source} is no randomisation that this version reads. It needs `format_version: 1`."
         )

@@ -1,9 +1,9 @@
 """The legged robots, by their maker's figures. Every tuple is in the order of the motors, in SI units."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from srb.settings.errors import UserError, suggestion
+from srb.settings.files import expanded
 from srb.settings.shipped import named_yaml
 
 
@@ -144,7 +144,7 @@ def _profile_name(name: str) -> str | None:
     named = named_yaml(_PROFILES)
     if name in named:
         return name
-    path = Path(name).expanduser().resolve()
+    path = expanded(name).resolve()
     if not path.is_file():
         return None
     return path.stem if path.stem in named and named[path.stem].resolve() == path else str(path)

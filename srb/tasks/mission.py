@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from srb.contract.inputs import Array
-from srb.settings.files import read_yaml_or_json
+from srb.settings.files import expanded, read_yaml_or_json
 from srb.settings.model import Count, Fraction, NonNegative, Number, Positive, Settings, parse
 
 CELL_M, CELLS, GUARD_CELLS = 0.05, 146, 33
@@ -140,7 +140,7 @@ class Mission(Settings):
 
 
 def load_mission(path: str | Path) -> Mission:
-    return parse(Mission, read_yaml_or_json(Path(path).expanduser()), str(path))
+    return parse(Mission, read_yaml_or_json(expanded(path)), str(path))
 
 
 _PILE = {"pile_center_xy_m": (-0.25, -0.2), "pile_radius_m": 0.32}

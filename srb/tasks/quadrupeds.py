@@ -5,14 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from srb.contract.geometry import IDENTITY, compose
 from srb.contract.mirror import swapped_legs
 from srb.geometry.packages import locate
 from srb.geometry.urdf import Link, Urdf, read_urdf
 from srb.settings.errors import UserError, suggestion
-from srb.settings.files import read_yaml
+from srb.settings.files import expanded, read_yaml
 from srb.settings.model import NonNegative, Number, Positive, Settings, parse
 from srb.settings.shipped import named_yaml
 
@@ -37,16 +37,26 @@ class Legs(Settings):
 
 class QuadrupedProfile(Settings):
     format_version: Literal[1] = 1
+    """Of this format."""
     urdf: str
+    """A path from the profile, or a `package://` address. It gives limits, efforts, speeds and inertias."""
     package_paths: tuple[str, ...] = ()
+    """As `--package-path`, from the profile."""
     legs: Legs
     standing_pose: tuple[Number, ...]
+    """In radians: 3 for every leg alike, or 12 in the order FR, FL, RR, RL. Left must mirror right."""
     lying_pose: tuple[Number, ...]
+    """Likewise; it need not be mirrored."""
     stand_stiffness: tuple[Positive, ...]
+    """Likewise, the gains of a ramp between poses. A recovery policy's follow from the efforts."""
     stand_damping: tuple[Positive, ...]
+    """Likewise."""
     damping: Positive
+    """Every joint's gain in the damping mode."""
     joint_damping_n_m_s: NonNegative = 0.1
-    imu: str | None = Field(default=None, description="A link that is fixed to the trunk.")
+    """Viscous friction. Armature, dry friction and the feet's rubber are the Go2's."""
+    imu: str | None = None
+    """A link that is fixed to the trunk and gives its place. By default, the trunk's origin."""
 
     @field_validator("standing_pose", "lying_pose", "stand_stiffness", "stand_damping")
     @classmethod
@@ -80,7 +90,7 @@ def load_quadruped(name: str) -> Quadruped:
 @cache
 def _load(path: Path) -> Quadruped:
     profile = parse(QuadrupedProfile, read_yaml(path, blanks=False), str(path))
-    packages = tuple(path.parent / Path(folder).expanduser() for folder in profile.package_paths)
+    packages = tuple(path.parent / expanded(folder) for folder in profile.package_paths)
     legs: dict[str, Leg] = {name: getattr(profile.legs, name) for name in LEGS}
     try:
         urdf = read_urdf(locate(profile.urdf, path.parent, packages))

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, RootModel
 
 from srb.outlets.wandb_client import ask_wandb
 from srb.settings.errors import UserError, require
-from srb.settings.files import read_yaml_or_json
+from srb.settings.files import expanded, read_yaml_or_json
 from srb.settings.model import Number, parse
 from srb.validation.spec import SimBaseline, Spec
 
@@ -24,7 +24,7 @@ def located(given: SimBaseline, beside: Path) -> SimBaseline:
     def find(name: str | None) -> str | None:
         if name is None:
             return None
-        path = Path(name).expanduser()
+        path = expanded(name)
         return str((path if path.exists() or not (beside / path).exists() else beside / path).resolve())
 
     return given.model_copy(

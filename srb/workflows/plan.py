@@ -13,6 +13,7 @@ from srb.runtime.episodes import Schedule
 from srb.runtime.modules import Module, load_module
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, suggestion
+from srb.settings.files import expanded
 from srb.settings.overrides import flattened, merge
 from srb.settings.shipped import find_yaml
 from srb.tasks import scorer_of
@@ -49,9 +50,7 @@ class SpecChoice:
             spec, path = self.spec.model_copy(update=given), Path(SPEC_NAME)
         else:
             spec = load_spec(path := find_yaml("spec", self.spec), **given)
-        return spec.model_copy(
-            update={"storage_root": str(Path(spec.storage_root).expanduser().resolve())}
-        ), path
+        return spec.model_copy(update={"storage_root": str(expanded(spec.storage_root).resolve())}), path
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ def doubling(first, each):
     )
 
 
+def _numbered(text, count):
+    return "".join(map(text.format, range(count)))
+
+
 def huge():
     with open("spec.yaml", "wb") as file:
         file.truncate(10 << 30)
@@ -77,6 +81,7 @@ CASES = {
     "YAML: a million digits": (spec(lambda: "n_episodes: " + "9" * 10**6), "too large"),
     "Spec: an explosion of interpolations": (spec(doubling("a0: ab", "NEW: ${OLD}${OLD}${OLD}")), "8 MB"),
     "Spec: interpolations 100,000 deep": (spec(lambda: "a: " + "${" * 10**5), "64 levels"),
+    "Spec: 100,000 unknown keys": (spec(lambda: _numbered("a{}: 1\n", 100_000)), "And 99994 more"),
     "A file of 10 GB": (huge, "8 MB"),
     "A device": (lambda: partial(read_json, Path("/dev/zero")), "a pipe or a device"),
     "A named pipe": (pipe, "a pipe or a device"),
@@ -85,6 +90,7 @@ CASES = {
     "JSON: two million lists": (json(lambda: f"[{'[],' * 2 * 10**6}1]"), "250,000 values"),
     "XML: an entity explosion": (urdf(lambda: _ENTITIES() + "]><robot>&a30;</robot>"), "entities"),
     "XML: a million open tags": (urdf(lambda: "<a>" * 10**6), "64 levels"),
+    "XML: 600,000 attributes": (urdf(lambda: f"<a {_numbered('a{}=0 ', 600_000)}/>"), "250,000 values"),
     "NumPy: a header that claims 8 GB": (arrays((10**9,)), "does not open"),
     "NumPy: a header that claims 8 EB": (arrays((10**18,)), "does not open"),
     "NumPy: a member that claims 2 GB": (arrays((1,), 4 * MOST_ARRAY_BYTES - 2), "512 MB"),
