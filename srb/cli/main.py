@@ -79,6 +79,7 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)  # Or the interpreter walks all of them again as it ends.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no work for them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them is slow.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As standard error has it.
     handler = logging.StreamHandler()

@@ -9,7 +9,7 @@ from srb.contract import Contract
 from srb.hardware.profile import PROFILE_GROUPS, Profile
 from srb.runtime.robot import Robot
 from srb.settings.model import parse
-from srb.settings.overrides import flattened, merge, parse_overrides
+from srb.settings.overrides import merge, parse_overrides
 from srb.sim.registry import twin_hardware
 from srb.sim.twin import is_legged, settled, twin_defaults, twin_of
 from srb.sim.twin_process import child_twin
@@ -57,7 +57,7 @@ def rehearse(
             kind="rehearsal",
             not_hardware=["the twin"],
             twin=faults.model_dump(),
-            twin_overrides=flattened(settings["twin"], "twin."),
+            twin_overrides=dict(word.split("=", 1) for word in options.overrides if word.startswith("twin.")),
         )
     return conclude(folder, outcome, outlets)
 
