@@ -10,7 +10,14 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 NOTICE = "<!-- Written by `python -m scripts.generate_reference`. Edit the source, not this page. -->"
-_WORDS = {bool: "true or false", int: "whole number", float: "number", str: "text", Any: "any"}
+_WORDS = {
+    bool: "true or false",
+    int: "whole number",
+    float: "number",
+    str: "text",
+    Any: "any",
+    NoneType: "null",
+}
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
@@ -62,13 +69,11 @@ def _type(kind: Any, constraints: Sequence[Any] = ()) -> str:
         return f"list of {_type(parts[0])}" if origin is list or ... in parts else f"list of {len(parts)}"
     if _model_in(kind):
         return "keys"
-    bounds = [
-        f"{sign} {getattr(one, name):g}"
-        for one in constraints
-        for name, sign in _BOUNDS.items()
-        if getattr(one, name, None) is not None
-    ]
-    return " ".join([_WORDS.get(kind, getattr(kind, "__name__", str(kind))), " and ".join(bounds)]).strip()
+    word = _WORDS.get(kind, getattr(kind, "__name__", str(kind)))
+    bounds = {name: getattr(one, name) for one in constraints for name in _BOUNDS if hasattr(one, name)}
+    if bounds.keys() == {"ge", "le"}:
+        return f"{word}, {bounds['ge']:g} to {bounds['le']:g}"
+    return f"{word} {' and '.join(f'{_BOUNDS[name]} {bound:g}' for name, bound in bounds.items())}".strip()
 
 
 def _value(value: Any) -> str:
