@@ -21,16 +21,20 @@ _VALIDATE = {
     "rover": ("waypoint_navigation", "hardware.ros_cmd_vel.stamped=true"),
     "go2": ("locomotion", "--episodes=2", "hardware.body_velocity.topic=/srb/ground_truth"),
 }
-_QUALITIES = {  # Loss, delay and jitter, each way.
+_QUALITIES = {  # Each way, and whether from the start.
     "rover": [
-        (0, 0, 0),
-        (0.02, 0.01, 0.01),
-        (0.2, 0.03, 0.03),
-        (0.6, 0.03, 0.03),
-        (0.02, 0.03, 0.2),
-        (0, 0.15, 0),
+        (Quality(0.02, 0.01, 0.01), True),
+        (Quality(0.2, 0.02, 0.02), True),
+        (Quality(0.0, 0.08), True),
+        (Quality(0.6, 0.02, 0.02), False),
+        (Quality(0.02, 0.02, 0.15), False),
     ],
-    "go2": [(0, 0, 0), (0.02, 0.002, 0.002), (0.2, 0.01, 0.01), (0.02, 0.04, 0.02), (0.02, 0.01, 0.15)],
+    "go2": [
+        (Quality(0.02, 0.002, 0.002), True),
+        (Quality(0.2, 0.01, 0.01), True),
+        (Quality(0.6, 0.03, 0.02), False),
+        (Quality(0.02, 0.01, 0.15), False),
+    ],
 }
 _GROWING = Quality(growth=0.1)
 _WATCH_S = 3.5  # Fast DDS resends every 3 s.
@@ -127,30 +131,40 @@ def mishaps(robot: str, transport: str, trials: int) -> Iterable[dict[str, str]]
                 }
 
 
-def verdict(robot: str, transport: str, quality: Quality) -> dict[str, str]:
-    """The link is bad from the start, so discovery and arming go through it too."""
+def verdict(robot: str, transport: str, quality: Quality, from_the_start: bool) -> dict[str, str]:
+    """Unless `from_the_start`, the link is perfect until the robot is first driven."""
     with far_robot(robot, transport) as far, tempfile.TemporaryDirectory() as project:
-        far.link.set(quality, quality)
         words = ("--yes", "--json", "--no-rerun-web", "--no-tensorboard", "--transport", transport)
         command = far.link.computer.command(
             SRB, "real_agent", "validate", *words, "--spec", *_VALIDATE[robot]
         )
         far.twin.wait_for("ready")
-        done = subprocess.run(command, env=far.env, cwd=project, capture_output=True, text=True, timeout=120)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, env=far.env, cwd=project, stdout=pipe, stderr=pipe, text=True) as run:
+            while not (from_the_start or far.twin.told("drive", 0.0)) and run.poll() is None:
+                time.sleep(0.05)
+            far.link.set(quality, quality)
+            output, errors = run.communicate()
         log = [
             json.loads(line)
             for path in Path(project).glob("**/episodes.jsonl")
             for line in path.read_text().splitlines()
         ]
     ends = [one["success"] for one in log if one.get("event") == "episode_end"]
-    faults = [one["message"] for one in log if one.get("event") == "fault"]
+    if faults := [one["message"] for one in log if one.get("event") == "fault"]:
+        result = f"Fault: {faults[0]}"
+    elif log:
+        statuses = {json.loads(output)[f"criterion_{letter}"]["status"] for letter in "abc"}
+        result = ", ".join(sorted(statuses - {"skipped"}))
+    else:
+        result = "Not armed: " + " ".join(errors.rpartition("Error:")[2].split())[:200]
     return {
         "Loss": f"{quality.loss:.0%}",
         "Delay, ms": f"{quality.delay_s * 1e3:g} to {(quality.delay_s + quality.jitter_s) * 1e3:g}",
+        "From": "the start" if from_the_start else "arming",
         "Successes": f"{sum(map(bool, ends))} of {len(ends)}",
         "Holds": str(sum(one.get("event") == "holding" for one in log)),
-        "Exit": str(done.returncode),
-        "Cause": "".join(faults[:1]) if log else " ".join(done.stderr.split())[-400:],
+        "Result": result,
     }
 
 
@@ -166,7 +180,7 @@ def main() -> None:
     for pair in options.pairs:
         robot, transport = pair.split("/")
         if "verdicts" in options.parts:
-            rows = (verdict(robot, transport, Quality(*each)) for each in _QUALITIES[robot])
+            rows = (verdict(robot, transport, *each) for each in _QUALITIES[robot])
             print(f"\n{pair}\n\n{markdown_table(rows)}", flush=True)
         if "mishaps" in options.parts:
             print(

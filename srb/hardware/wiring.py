@@ -12,6 +12,18 @@ from srb.settings.errors import UserError
 T = TypeVar("T")
 LAST_ACTION, LAST_RAW_ACTION = "/prev_action", "/prev_raw_action"
 """How the names end of the leaves that the rig supplies itself: after the clip, and before it."""
+_IN_THE_BODY = {
+    f"proprio/{name}"
+    for name in (
+        "base_velocity",
+        "base_lin_vel",
+        "base_ang_vel",
+        "imu_ang_vel",
+        "imu_lin_acc",
+        "projected_gravity",
+    )
+}
+_FIXED_FRAMES = ("world", "map", "odom")
 
 
 def is_last_action(contract: Contract, leaf: Leaf) -> bool:
@@ -19,6 +31,12 @@ def is_last_action(contract: Contract, leaf: Leaf) -> bool:
 
 
 def introduce(contract: Contract, adapters: Sequence[Adapter]) -> None:
+    for leaf in contract.observations:
+        if leaf.name in _IN_THE_BODY and leaf.frame in _FIXED_FRAMES:
+            raise UserError(
+                f"A leaf named {leaf.name} is in the body frame, but this one is in {leaf.frame}. "
+                "Give it another name, and a source with ros_topic or an adapter of your own."
+            )
     by_name = {adapter.NAME: adapter for adapter in adapters}
     for adapter in adapters:
         adapter.join(contract, by_name)
