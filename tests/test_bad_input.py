@@ -33,6 +33,7 @@ CASES = [
         "ROS_DOMAIN_ID",
     ),
     (f"real_agent eval -e {W} -y", 2, "--model"),
+    (f"real_agent train -e {W} -y", 2, "Give --algo"),
     (f"real_agent eval -e {W} -y --model absent.onnx", 2, "No model 'absent.onnx'"),
     (f"real_agent eval -e {W} -y --model wide.onnx", 2, "[1, 5], but the env needs [1, 4]"),
     ("real_agent validate --spec absent.yaml -y", 4, "Available: excavation, "),
