@@ -87,7 +87,7 @@ def suffer(far: FarRobot, mishap: Mishap) -> dict[str, float | None]:
     time.sleep(_WATCH_S)
     ended = time.monotonic()
     if not far.bridge.told("fault", began):
-        far.twin.poke()
+        far.twin.poke()  # So that it can be armed again.
         far.bridge.wait_for("fault", since=began)
 
     def first(events: Iterable[dict[str, float]], since: float = began) -> float | None:
@@ -124,11 +124,8 @@ def mishaps(robot: str, transport: str, trials: int) -> Iterable[dict[str, str]]
             if robot == "rover" or not mishap.rover_only:
                 results = [suffer(far, mishap) for _ in range(trials)]
                 spans = {name: _span([one[name] for one in results]) for name in results[0]}
-                yield {
-                    "Mishap": mishap.title,
-                    **spans,
-                    "Last cause": far.bridge.told("fault", 0)[-1]["cause"][:60],
-                }
+                cause = far.bridge.told("fault", 0.0)[-1]["cause"] if results[-1]["Faults"] else ""
+                yield {"Mishap": mishap.title, **spans, "Cause": cause.partition(". ")[0]}
 
 
 def verdict(robot: str, transport: str, quality: Quality, from_the_start: bool) -> dict[str, str]:
