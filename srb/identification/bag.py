@@ -2,6 +2,7 @@
 
 import sqlite3
 import struct
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,15 +77,22 @@ def _read(bag: AnyReader) -> tuple[dict[str, str], dict[str, Array]]:
     sources = [one for one in bag.connections if one.msgtype.rpartition("/")[2] in wanted]
     sources = [one for one in sources if not one.topic.endswith("/tf_static")]
     kinds: dict[str, str] = {}
-    rows, start_ns = defaultdict(list), bag.start_time
+    # Flat, since /tf can have millions of samples, and a tuple takes five times the room.
+    rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    widths, start_ns = {}, bag.start_time
     for source, time_ns, data in bag.messages(sources) if sources else ():
         kind = source.msgtype.rpartition("/")[2]
         for name, message, values in _samples(source.topic, kind, bag.deserialize(data, source.msgtype)):
             stamp = message.header.stamp if kind != "Twist" else None
             stamp_ns = stamp.sec * 10**9 + stamp.nanosec if stamp else time_ns
             kinds[name] = "PoseStamped" if name.endswith(":pose") else kind
-            rows[name].append(((time_ns - start_ns) * 1e-9, (stamp_ns - start_ns) * 1e-9, *values))
-    tables = {name: np.array(found) for name, found in rows.items() if len(found) > 1}
+            widths[name] = 2 + len(values)
+            rows[name].extend(((time_ns - start_ns) * 1e-9, (stamp_ns - start_ns) * 1e-9, *values))
+    tables = {
+        name: np.frombuffer(found).reshape(-1, widths[name])
+        for name, found in rows.items()
+        if len(found) > widths[name]
+    }
     for name, table in tables.items():
         poses = tables.get(f"{name}:pose")
         if poses is not None and not table[:, 2:].any() and np.ptp(poses[:, 2:], axis=0).any():

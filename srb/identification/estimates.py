@@ -63,7 +63,7 @@ class Fit:
 
 def windows_of(times: Array, stretches: Array) -> Array:
     """Numbers the samples' windows from zero. None spans two stretches."""
-    lengths = [np.ptp(times[stretches == one]) for one in np.unique(stretches)]
+    lengths = map(np.ptp, np.split(times, np.flatnonzero(np.diff(stretches)) + 1))
     window_s = np.clip(sum(lengths) / (2 * LEAST_WINDOWS), _SHORTEST_WINDOW_S, _WINDOW_S)
     starts = (np.diff(times // window_s) != 0) | (np.diff(stretches) != 0)
     return np.append(0, np.cumsum(starts))

@@ -1,7 +1,7 @@
 """Reads what the cycle recorded: a run's log, or a collected dataset."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -42,11 +42,12 @@ def read_run(place: Path, command: str | None, response: str | None) -> Recordin
     header = next(records)
     if not header.get("armed") or "contract" not in header:
         raise UserError(f"The run in {place} sent no command to a robot. Give one that did, or use --excite.")
-    contract, parts = Contract.model_validate(header["contract"]), list(_between_events(records))
-    lateness = [late for part in parts for late in _lateness(part) if late < contract.period_s]
+    contract = Contract.model_validate(header["contract"])
+    parts = [(_logged(part, contract), _lateness(part)) for part in _between_events(records)]
+    lateness = [late for _, of_part in parts for late in of_part if late < contract.period_s]
     # With --sync, the time past the deadline goes on waiting for the sample, and not on the policy.
     thinking_s = 0.0 if header.get("sync") or not lateness else float(np.median(lateness))
-    steps = [_logged(part, contract, thinking_s) for part in parts]
+    steps = [replace(part, seen_at=part.seen_at - thinking_s) for part, _ in parts]
     return _recording("run", place, contract, steps, command, response)
 
 
@@ -93,7 +94,7 @@ def _lateness(steps: Sequence[Record]) -> Array:
     return np.array([after["sent_at"] - step["t"] for step, after in pairwise(steps)])
 
 
-def _logged(steps: Sequence[Record], contract: Contract, thinking_s: float) -> _Steps:
+def _logged(steps: Sequence[Record], contract: Contract) -> _Steps:
     """A log has the grid of deadlines, and when each command went out: just after the reading before it."""
     sent_at, lateness = np.array([step["sent_at"] for step in steps]), _lateness(steps)
     off = np.abs(lateness - np.median(lateness))
@@ -112,7 +113,7 @@ def _logged(steps: Sequence[Record], contract: Contract, thinking_s: float) -> _
             seen = np.array([row["obs"][contract.observation_slices[leaf.name]] for row in rows], float)
             responses |= {f"joints/{name}": seen[:, at] for at, name in enumerate(leaf.labels)}
     sent = np.array([step["sent"] for step in steps], float)
-    return _Steps(sent_at, sent, sent_at[prompt + 1] - thinking_s, responses)
+    return _Steps(sent_at, sent, sent_at[prompt + 1], responses)
 
 
 def _collected(raw: dict[str, Array]) -> dict[str, Array]:
