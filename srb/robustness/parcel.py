@@ -4,8 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypedDict
 
-import onnx
-
 from srb.checkpoints.export import export
 from srb.checkpoints.family import NotExportable
 from srb.checkpoints.loader import SCRIPTED, ZERO, Model, is_onnx, load_model, own_artifact
@@ -29,6 +27,8 @@ def pack(model: Model, task: str, contract: Contract) -> Parcel:
     if artifact := own_artifact(model.path):
         return _of_artifact(artifact)
     if is_onnx(model.path):  # Loading it takes in any weights that lie in files beside it.
+        import onnx
+
         return Parcel(policy=onnx.load(model.path).SerializeToString(), action_repeat=1)
     with TemporaryDirectory(prefix="srb-sweep-") as scratch:
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from srb.datasets import motions, store
+from srb.datasets import store
 from srb.datasets.reader import Dataset, open_dataset
 from srb.datasets.summary import summarise
 from srb.recording.run_log import LOG_NAME, claim_log
@@ -73,6 +73,8 @@ def export(place: Path, form: str, to: Path, name: str | None = None) -> dict[st
             made = Path(scratch, "dataset").absolute()
             episodes = len(dataset)
             if form == "motions":
+                from srb.datasets import motions
+
                 episodes = motions.export(dataset, made, name)
             else:
                 import_module(f"srb.datasets.{form}_export").export(dataset, made, name)

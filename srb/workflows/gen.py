@@ -21,7 +21,6 @@ from srb.settings.errors import UserError
 from srb.settings.files import write_text
 from srb.settings.overrides import parse_overrides
 from srb.sim.registry import sim_env_class, sim_tasks
-from srb.workflows.imported_module import artifact_path, imported_constants, regenerate
 
 State = Literal["wrote", "unchanged", "up to date", "out of date", "missing", "orphan", "failed"]
 
@@ -153,6 +152,8 @@ def _generate(
 def _generate_imported(
     task: str, overrides: Sequence[str], hardware: Sequence[str], check: bool, profile: str | Path | None
 ) -> Generated:
+    from srb.workflows.imported_module import artifact_path, imported_constants, regenerate
+
     now = regenerate(task, overrides, hardware)
     constants, contract = imported_constants(now.record, now.settled), now.settled.contract
     module = _bring_up_to_date(_module_path(task), constants, contract, check, profile)
