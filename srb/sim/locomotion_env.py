@@ -1,6 +1,5 @@
 """The `locomotion` task's env: a Go2 or a G1 that is given a velocity to follow."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -9,7 +8,8 @@ from pydantic import Field, model_validator
 from srb.contract import Contract, spaces
 from srb.contract.inputs import Array
 from srb.settings.model import Number, Positive
-from srb.sim.env import Ended, Period, SimEnv, SimSettings, Step
+from srb.sim.env import Ended, Period, SimSettings, Step
+from srb.sim.one_robot_env import OneRobotEnv
 from srb.sim.randomisation import Randomisation, starting_from
 from srb.tasks import locomotion, velocity
 
@@ -44,7 +44,7 @@ class LocomotionSettings(SimSettings):
         return self
 
 
-class LocomotionEnv(SimEnv):
+class LocomotionEnv(OneRobotEnv["LeggedBatch"]):
     """One robot, with the task's own score. Training takes a `LocomotionBatch` of them."""
 
     task = locomotion.NAME
@@ -77,10 +77,6 @@ class LocomotionEnv(SimEnv):
         commands[too_small | (rng.random(count) < _SHARE_AT_REST)] = 0.0
         return commands
 
-    @cached_property
-    def _robot(self) -> "LeggedBatch":
-        return self.robots(1)
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[spaces.Observation, dict[str, Any]]:
@@ -98,8 +94,3 @@ class LocomotionEnv(SimEnv):
             leaf.name: values.tolist() for leaf, values in zip(velocity.MEASUREMENTS, measured, strict=True)
         }
         return self._result(self._observation(), self._scorer.step(self.time_s, (), clipped, arrays))
-
-    def _observation(self) -> spaces.Observation:
-        robot = self._robot
-        self.poses, self.joints = {"robot": tuple(robot.poses[0].tolist())}, robot.angles[0].tolist()
-        return self.inputs.of(robot.observe()[0].tolist(), {})

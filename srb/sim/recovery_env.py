@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -13,7 +12,8 @@ from srb.contract import Contract, spaces
 from srb.settings.errors import UserError
 from srb.settings.model import Positive
 from srb.settings.shipped import SHIPPED
-from srb.sim.env import Ended, Period, SimEnv, SimSettings, Step
+from srb.sim.env import Ended, Period, SimSettings, Step
+from srb.sim.one_robot_env import OneRobotEnv
 from srb.sim.randomisation import Randomisation, starting_from
 from srb.tasks import recovery
 from srb.tasks.legged_robots import legged_robot
@@ -39,7 +39,7 @@ class RecoverySettings(SimSettings):
     """Of the batch's physics. 0 is one for each core."""
 
 
-class RecoveryEnv(SimEnv):
+class RecoveryEnv(OneRobotEnv["RecoveryRobots"]):
     task = recovery.NAME
     SETTINGS = RecoverySettings
     default_hardware = ("unitree",)
@@ -96,10 +96,6 @@ class RecoveryEnv(SimEnv):
 
         return RecoveryBatch(self, size, ended)
 
-    @cached_property
-    def _robot(self) -> "RecoveryRobots":
-        return self.robots(1)
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[spaces.Observation, dict[str, Any]]:
@@ -113,8 +109,3 @@ class RecoveryEnv(SimEnv):
         robot.step(np.array([clipped]))
         reward = self._scorer.step(self.time_s, (), clipped, robot.measurements(0))
         return self._result(self._observation(), reward)
-
-    def _observation(self) -> spaces.Observation:
-        robot = self._robot
-        self.poses, self.joints = {"robot": tuple(robot.poses[0].tolist())}, robot.angles[0].tolist()
-        return self.inputs.of(robot.observe()[0].tolist(), {})

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from srb.sim.rollout import Start
 
 REPORT_STEPS = 30_000
-"""Every run gets a ghost of up to this many steps, which takes a few seconds."""
+"""Every run gets a ghost of up to this many steps: 2 s of work for a rover, and 12 s for a Go2."""
 _ROOM_BYTES = 64 << 20  # The verdict has first claim on a disk that is nearly full.
 
 
