@@ -1,0 +1,1 @@
+"""Times every command, adapter, policy family and simulated task beside its peer or its floor."""
