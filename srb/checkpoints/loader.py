@@ -53,7 +53,7 @@ def load_model(
     algo = algo and algo.lower()
     if name in (ZERO, SCRIPTED):
         require_algo(Path(name), str(name), algo)
-        source = ZeroSource(contract.action_size) if name == ZERO else script_of(task)(contract)
+        source: Source = ZeroSource(contract.action_size) if name == ZERO else script_of(task)(contract)
         return Model(source, Path(name), sha256_of(Path(inspect.getfile(type(source)))), str(name))
     path = find_model(name, task, algo, beside, logdir)
     if artifact := own_artifact(path) or _artifact_of_run(path):

@@ -39,7 +39,7 @@ class OwnFamily(Family):
 
     def part(self, base: type) -> Any:
         """The file's subclass of `base`, or None."""
-        found = subclasses_in(self.file, base)
+        found: dict[str, Any] = subclasses_in(self.file, base)
         if len(found) > 1:
             raise UserError(f"{self.file} defines {' and '.join(found)}. Keep one {base.__name__} in it.")
         return next(iter(found.values()), None)

@@ -77,13 +77,14 @@ class Student:
         """Fills the learner's buffer with what the run has stored, and owes what its checkpoint did."""
         self._learner, self._agent = learner, job.agent
         saved = run.progress(newest) if (newest := run.newest()) else Progress()
-        self.steps, self.owed = 0, saved.owed_updates
+        owed = max(0.0, saved.owed_updates)  # Updates come in batches, so it may have been ahead.
+        self.steps, self.owed = 0, owed
         for episode in Replay(run.earlier_replay).unread():
             learner.add(episode)
         for episode in replay.unread():
             self.add(episode)
             if replay.count <= saved.episodes:
-                self.owed = saved.owed_updates
+                self.owed = owed
 
     def add(self, episode: Episode) -> None:
         self._learner.add(episode)

@@ -142,5 +142,6 @@ def _as_last_time(run: RunFolder, robot: RobotOptions) -> RobotOptions:
 def _simulator(module: Module, length_s: float) -> SimEnv | None:
     if not (find_spec("mujoco") and (kind := sim_env_class(module.task))):
         return None
-    env = kind(**module.env_settings | {"episode_length_s": length_s})
+    settings: dict[str, Any] = module.env_settings | {"episode_length_s": length_s}
+    env = kind(**settings)
     return None if env.contract.differences(module.contract) else env

@@ -1,4 +1,6 @@
+before: |
+  sed 's/max_episode_seconds: .*/max_episode_seconds: 0.4/' "$REPO/specs/waypoint_navigation.yaml" > short.yaml
 replace:
   "range(60)": range(2)
   "--episodes 5": --episodes 1 env.episode_length_s=2
-  "--episodes 2": "--episodes 1 max_episode_seconds=1  # exits with 1, since a second is too short to succeed"
+  "--spec waypoint_navigation --checkpoint models/linear": --spec short.yaml --checkpoint models/linear --episodes 1
