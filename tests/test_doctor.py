@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from srb.hardware.profile import load_profile
-from srb.safety.graph_checks import Offer
+from srb.safety.graph_checks import Offer, check_command_topic
 from srb.settings.errors import UserError
+from srb.transport.seam import Endpoint, Topic
 from srb.workflows.doctor import doctor, survey
 from srb.workflows.options import RobotOptions
 from srb.workflows.profile_draft import draft_profile
@@ -114,6 +115,12 @@ def test_mismatched_qos_shows_both_sides(peers):
     rover.publish("/tf", ros.tf(*LINKS), reliable=False)
     both = "its subscriber is reliable and transient local, and we are reliable and volatile"
     assert_found(examine()[0], "qos", "error", COMMANDS, both)
+
+
+def test_a_subscriber_that_asks_for_a_deadline_cannot_hear_us():
+    subscriber = Endpoint(False, ros.TWIST, reliable=True, latched=False, has_deadline=True)
+    (finding,) = check_command_topic(Topic(COMMANDS, ros.TWIST), [subscriber])
+    assert (finding.check, finding.level) == ("qos", "error")
 
 
 def test_another_writer_refuses_arming_unless_waived_and_the_log_says_so(rover, peers, real_env):

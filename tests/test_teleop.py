@@ -102,6 +102,21 @@ def test_a_device_that_is_not_ready_keeps_the_robot_unarmed(rover, device, topic
     assert not rover.commands()
 
 
+def test_nobody_is_told_to_start_a_device_on_a_topic_that_a_robot_obeys(peers):
+    peers().subscribe("/cmd_vel", ros.TWIST)
+
+    def refusal():
+        setup, human = prepare("safety.connect_timeout_s=1")
+        with (
+            pytest.raises(UserError) as raised,
+            operated(setup, Recording(Path(), Path), yes=True, human=human),
+        ):
+            pass
+        return str(raised.value)
+
+    until(lambda: "past every limit: pass the robot's --profile" in refusal())
+
+
 def test_devices_close_between_the_stop_and_the_node_and_a_failure_to_close_fails_the_run(rover, monkeypatch):
     def close(device):
         rover.assert_left_at_rest()

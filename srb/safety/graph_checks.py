@@ -100,6 +100,9 @@ def _mismatch(ours: Topic, peer: Endpoint) -> tuple[str, str, str] | None:
     if requested.reliable > offered.reliable or requested.latched > offered.latched:
         problem = f"the QoS do not match: its {role} is {_qos(peer)}, and we are {_qos(ours)}"
         return "qos", problem, f"Make the {role} {_qos(ours)}"
+    if peer.has_deadline and not peer.publishes:
+        problem = "its subscriber asks for a deadline or a liveliness lease, and we offer neither"
+        return "qos", problem, "Leave those at their defaults"
     return None
 
 

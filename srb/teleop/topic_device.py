@@ -65,7 +65,14 @@ class TopicDevice(Device):
     def _problem(self) -> str | None:
         # In this order, or a publisher that is discovered between the two looks would pass unexamined.
         motion = self.topics["topic"]
-        if not any(endpoint.publishes for endpoint in self._bus.endpoints(motion)):
+        endpoints = self._bus.endpoints(motion)
+        if not any(endpoint.publishes for endpoint in endpoints):
+            if len(endpoints) > 1:  # One is our own subscriber.
+                return (
+                    f"nothing publishes on {motion.name}, but another node subscribes to it. If that is the "
+                    "robot, a device there would drive it past every limit: pass the robot's --profile, or "
+                    f"give the device a topic of its own with teleop.{self.NAME}.topic=/teleop{motion.name}"
+                )
             return (
                 f"nothing publishes on {motion.name}. Start the device's node on ROS_DOMAIN_ID="
                 f"{self._bus.network.domain}, or name its topic with teleop.{self.NAME}.topic=NAME"
