@@ -13,7 +13,7 @@ from benchmarks.commands.measure import Floor, Row, clear_out, process_cost, pyt
 from benchmarks.harness import ROOT, SRB, served_twin
 from srb.datasets import store
 from srb.recording.run_log import LOG_NAME
-from srb.reports.publish import GHOST_NAME
+from srb.reports.extras import GHOST_NAME
 from srb.runtime.modules import load_module
 from srb.workflows import dataset
 from srb.workflows.compare import compare

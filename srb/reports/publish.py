@@ -1,23 +1,20 @@
 """Writes the files that are derived from a run's spec and log. The verdict comes first, the extras last."""
 
-import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from importlib.util import find_spec
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from srb.recording.run_log import Record, read_log
-from srb.recording.tally import Tally, tally_run
-from srb.recording.tracks import Track, episode_tracks, in_blocks
+from srb.recording.tally import Tally
+from srb.recording.tracks import episode_tracks, in_blocks
 from srb.reports import wording
 from srb.reports.badge import badge, badge_svg
+from srb.reports.extras import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, optional, save_recording
 from srb.reports.index_page import interval_metrics, write_index
 from srb.reports.run_charts import run_charts
 from srb.reports.sketch import Sketch
 from srb.reports.tensorboard import write_tensorboard
-from srb.settings.errors import UserError
 from srb.settings.files import dump_yaml, locked, write_json, write_text
 from srb.settings.shipped import render
 from srb.validation.baseline import located, read_baseline
@@ -25,12 +22,7 @@ from srb.validation.history import HISTORY_NAME, OTHERS_NAME, RunList
 from srb.validation.spec import SPEC_NAME, Spec, save_spec, saved_spec
 from srb.validation.summary import Summary, summarise
 
-log = logging.getLogger(__name__)
-
 REPORT_NAME = "report.html"
-ROLLOUT_NAME = "rollout.rrd"
-BASELINE_NAME = "baseline.rrd"
-GHOST_NAME = "simulated.jsonl"
 
 
 def publish(folder: Path, tally: Tally, ghost: Tally | None) -> Summary:
@@ -57,38 +49,9 @@ def publish(folder: Path, tally: Tally, ghost: Tally | None) -> Summary:
     return summary | {"session_dir": str(folder)}
 
 
-def kept_ghost(folder: Path, tally: Tally) -> Tally | None:
-    """Only if it is whole, and was made from the log as it is now."""
-    with suppress(UserError):
-        ghost = tally_run(folder / GHOST_NAME)
-        return ghost if ghost.finished and ghost.header.get("of_steps") == tally.steps else None
-    return None
-
-
-@contextmanager
-def optional(loss: str) -> Iterator[None]:
-    """For an extra, whose failure must not cost the verdict."""
-    try:
-        yield
-    except Exception as error:
-        log.warning("Warning: %s: %s", loss, error)
-
-
-def save_recording(path: Path, side: str, header: Record, items: Iterable[Record | Track]) -> None:
-    if not find_spec("rerun"):
-        log.warning("No %s: that needs the 'view' extra. `rebuild-summary` can make it elsewhere.", path.name)
-        return
-    with optional(f"{path.name} was not written"):
-        from srb.recording.rerun_file import write_rollout
-
-        write_rollout(path, side, header, items)
-
-
 def _write_verdict(folder: Path, spec: Spec, tally: Tally, ghost: Tally | None) -> Summary:
     header, root = tally.header, _root_of(folder, tally.header)
-    baseline = header[
-        "baseline"
-    ]  # The log keeps it, so that a rebuild needs the source only if that changed.
+    baseline = header["baseline"]  # So that a rebuild needs the source only if that changed.
     if spec.sim_baseline.model_dump() != header["spec"]["sim_baseline"] and header["kind"] != "dry_run":
         baseline = read_baseline(spec.model_copy(update={"sim_baseline": located(spec.sim_baseline, folder)}))
     comparable = (

@@ -13,7 +13,7 @@ from srb.contract.geometry import IDENTITY
 from srb.recording.run_log import LOG_NAME, Record, free_bytes, read_log
 from srb.recording.tally import Tally
 from srb.recording.tracks import read_tracks
-from srb.reports.publish import GHOST_NAME
+from srb.reports.extras import GHOST_NAME
 from srb.settings.errors import UserError
 from srb.settings.files import locked, replacing
 from srb.tasks.legged import legged_facts

@@ -11,7 +11,7 @@ from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import FRAMES, Track, channel_units, read_tracks
 from srb.recording.viewer import check_destination, show
 from srb.recording.walker import Walker, walker_of
-from srb.reports.publish import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, kept_ghost
+from srb.reports.extras import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, kept_ghost
 from srb.settings.errors import UserError, require
 from srb.validation.alignment import Difference, WalkerDifference, aligned
 from srb.validation.srb_session import as_ours

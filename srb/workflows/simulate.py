@@ -8,7 +8,7 @@ from srb.recording.folders import new_run_folder
 from srb.recording.run_log import read_log
 from srb.recording.tally import tally_run
 from srb.recording.tracks import in_blocks
-from srb.reports.publish import BASELINE_NAME, save_recording
+from srb.reports.extras import BASELINE_NAME, save_recording
 from srb.runtime.episodes import Schedule, log_episode
 from srb.settings.errors import require
 from srb.settings.files import write_json

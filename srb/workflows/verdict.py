@@ -8,7 +8,8 @@ from srb.outlets.wandb_client import ask_wandb
 from srb.recording.run_log import LOG_NAME
 from srb.recording.tally import tally_run
 from srb.reports.badge import badge
-from srb.reports.publish import kept_ghost, optional, publish
+from srb.reports.extras import kept_ghost, optional
+from srb.reports.publish import publish
 from srb.reports.wording import reason
 from srb.settings.errors import UserError
 from srb.validation.srb_session import as_ours
