@@ -51,7 +51,7 @@ def _freedom(part: Part) -> Array:
     """A box's turns are scaled, so that they move its corners about as far as its other numbers do."""
     freedom = np.zeros((0, len(part.row))) if part.freedom is None else part.freedom
     if part.kind is BOXES:
-        return freedom / np.repeat([1.0, float(np.linalg.norm(part.row[3:6]))], (6, 3))
+        freedom = freedom / np.repeat([1.0, float(np.linalg.norm(part.row[3:6]))], (6, 3))
     return freedom
 
 

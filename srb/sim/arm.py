@@ -15,6 +15,7 @@ from srb.transport.seam import Topic
 _MASSES_KG = (1.38, 1.16, 1.16, 0.93, 0.68, 0.68, 0.5)
 _TORQUES_N_M = (39,) * 4 + (9,) * 3
 _SUBSTEPS = 2
+_LOWEST, _HIGHEST = np.transpose(gen3.END_STOPS)
 
 
 def _model_xml(timestep_s: float) -> str:
@@ -44,6 +45,7 @@ class Arm:
     def place(self, angles: Sequence[float]) -> None:
         mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[:] = self._data.ctrl[:] = angles
+        self._tool: Pose | None = None
 
     @property
     def setpoint(self) -> list[float]:
@@ -52,14 +54,16 @@ class Arm:
 
     @property
     def tool(self) -> Pose:
-        return gen3.frames(self._data.qpos.tolist())[-1]
+        self._tool = self._tool or gen3.frames(self._data.qpos.tolist())[-1]
+        return self._tool
 
     def move_towards(self, angles: Sequence[float]) -> None:
         """For one tick, within the joints' speeds and end stops."""
         setpoint = self._data.ctrl
-        setpoint += np.clip(angles - setpoint, -self._most_steps, self._most_steps)
-        setpoint[:] = setpoint.clip(*np.transpose(gen3.END_STOPS))
+        setpoint += (angles - setpoint).clip(-self._most_steps, self._most_steps)
+        setpoint.clip(_LOWEST, _HIGHEST, out=setpoint)
         mujoco.mj_step(self._model, self._data, _SUBSTEPS)
+        self._tool = None
 
     def publish(self, stamp: float) -> None:
         order = [0, 1, 3, 4, 2, 5, 6]  # As real drivers do, it has an order of its own.

@@ -1,7 +1,8 @@
 """CDR for any standard message, through rosbags. The busiest messages have quicker codecs of their own."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def stamp_of(message: Any) -> float:
 
 def encode(type_name: str, fields: Mapping[str, Any]) -> bytes:
     """`fields` nest as the message does, and those left out are zero. A time may be given in seconds."""
-    return bytes(typestore().serialize_cdr(_message(type_name, fields), type_name, little_endian=True))
+    store = typestore()
+    return bytes(store.serialize_cdr(_message_maker(store, type_name)(fields), type_name, little_endian=True))
 
 
 def dtype_of(kind: Any) -> str | None:
@@ -49,30 +51,47 @@ def dtype_of(kind: Any) -> str | None:
     return "uint8" if kind[1][0] in ("byte", "char") else str(kind[1][0])
 
 
-def _message(type_name: str, fields: Mapping[str, Any] | float) -> Any:
-    if not isinstance(fields, Mapping):
-        fields = dict(zip(("sec", "nanosec"), divmod(round(fields * 1e9), 10**9), strict=True))
-    kinds = dict(typestore().fielddefs[type_name][1])
-    if unknown := fields.keys() - kinds.keys():
-        raise KeyError(f"{type_name} has no field {unknown.pop()}")
-    return typestore().types[type_name](
-        **{name: _value(kind, fields.get(name)) for name, kind in kinds.items()}
+@cache
+def _message_maker(store: Any, type_name: str) -> Callable[[Any], Any]:
+    """The type is walked once, and not for each message."""
+    make, makers = (
+        store.types[type_name],
+        {name: _maker(store, kind) for name, kind in store.fielddefs[type_name][1]},
     )
 
+    def message(fields: Mapping[str, Any] | float | None) -> Any:
+        if fields is None:
+            fields = {}
+        elif not isinstance(fields, Mapping):
+            fields = dict(zip(("sec", "nanosec"), divmod(round(fields * 1e9), 10**9), strict=True))
+        if unknown := fields.keys() - makers.keys():
+            raise KeyError(f"{type_name} has no field {unknown.pop()}")
+        return make(*[maker(fields.get(name)) for name, maker in makers.items()])
 
-def _value(kind: Any, given: Any) -> Any:
+    return message
+
+
+def _maker(store: Any, kind: Any) -> Callable[[Any], Any]:
+    """It takes what is given for a field, or None."""
     node, detail = kind
     if node.name == "NAME":
-        return _message(detail, {} if given is None else given)
+        return _message_maker(store, detail)
     if node.name == "BASE":
-        if detail[0] == "byte" and given:  # ROS's runs to 255, and rosbags' is signed.
-            return np.uint8(given).view(np.int8)
-        return _ZEROS.get(detail[0], 0) if given is None else given
+        if detail[0] == "byte":  # ROS's runs to 255, and rosbags' is signed.
+            return lambda given: np.uint8(given or 0).view(np.int8)
+        zero = _ZEROS.get(detail[0], 0)
+        return lambda given: zero if given is None else given
     element, size = detail
-    if given is None:
-        given = [_value(element, None) if element[0].name == "BASE" else {}] * (
-            size if node.name == "ARRAY" else 0
-        )
-    if (dtype := dtype_of(element)) not in (None, "string"):
+    each, dtype, blank = (
+        _maker(store, element),
+        dtype_of(element),
+        [None] * (size if node.name == "ARRAY" else 0),
+    )
+
+    def items(given: Any) -> Any:
+        given = blank if given is None else given
+        if dtype in (None, "string"):
+            return [*map(each, given)]
         return np.asarray(given if isinstance(given, np.ndarray) else [item or 0 for item in given], dtype)
-    return [_value(element, item) for item in given]
+
+    return items

@@ -43,6 +43,7 @@ class ExcavationWorld(World):
             np.arange(_WIDTH) - (_WIDTH - 1) / 2, np.arange(_HEIGHT) - (_HEIGHT - 1) / 2
         )
         self._rays = across / _FOCAL_PX, -down / _FOCAL_PX
+        self._drawn_heights: Array = np.empty(0)
 
     def stage(self, seed: int) -> None:
         rng, centres_m = self.wire.rng, (np.arange(_CELLS) + 0.5) * _CELL_M
@@ -95,11 +96,16 @@ class ExcavationWorld(World):
             encode(topic.type, self._target if self._scoop_target.message_type == "pose2d" else as_list)
         )
 
-    def _publish_depth(self, stamp: float) -> None:
+    def _draw_depth(self) -> Array:
         depth_m = np.full((_HEIGHT, _WIDTH), _CAMERA[2] - _SURFACE_M)
         for _ in range(3):  # The rays are steep and the slopes gentle, so this closes in quickly.
             x, y = (start + ray * depth_m for start, ray in zip(_CAMERA, self._rays, strict=False))
             depth_m = _CAMERA[2] - self.soil.height_at(x, y)
+        return depth_m.astype("<f4").view(np.uint8).ravel()
+
+    def _publish_depth(self, stamp: float) -> None:
+        if not np.array_equal(self._drawn_heights, self.soil.heights):
+            self._drawn_heights, self._pixels = self.soil.heights.copy(), self._draw_depth()
         common = {
             "header": {"stamp": stamp, "frame_id": self._camera_frame},
             "height": _HEIGHT,
@@ -107,5 +113,6 @@ class ExcavationWorld(World):
         }
         k = [_FOCAL_PX, 0, (_WIDTH - 1) / 2, 0, _FOCAL_PX, (_HEIGHT - 1) / 2, 0, 0, 1]
         self._lens.write(encode(CAMERA_INFO, common | {"k": k}))
-        pixels = depth_m.astype("<f4").view(np.uint8).ravel()
-        self._depth.write(encode(IMAGE, common | {"encoding": "32FC1", "step": 4 * _WIDTH, "data": pixels}))
+        self._depth.write(
+            encode(IMAGE, common | {"encoding": "32FC1", "step": 4 * _WIDTH, "data": self._pixels})
+        )
