@@ -1,5 +1,6 @@
 """An exported SB3 policy beside SB3's own `predict`: CPU for each action at 50 Hz, and time to the first."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+import srb
 from benchmarks.harness import SRB, machine, markdown_table, run
 
 ROUNDS, CALLS, PERIOD_S = 5, 150, 0.02
@@ -77,5 +79,7 @@ def compare(network: str) -> list[dict[str, str]]:
 
 
 if __name__ == "__main__":
+    # As installing does, and did for SB3. Under PYTHONDONTWRITEBYTECODE a checkout is compiled at each start.
+    compileall.compile_dir(srb.__path__[0], quiet=1)
     print(machine())
     print(markdown_table(row for network in NETWORKS for row in compare(network)))

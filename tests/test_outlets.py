@@ -135,7 +135,7 @@ def test_a_run_passes_though_every_outlet_fails(gh, on_target, monkeypatch, capl
         subprocess.run(["git", *words.split()], check=True)
     gh.write_text("#!/bin/sh\necho 'HTTP 401' >&2; exit 1\n")
     monkeypatch.setenv("WANDB_MODE", "no such mode")
-    for writer in ("srb.reports.tensorboard.write_tensorboard", "srb.recording.rerun_file.Side.add"):
+    for writer in ("srb.reports.publish.write_tensorboard", "srb.recording.rerun_file.Side.add"):
         monkeypatch.setattr(writer, lambda *_: 1 / 0)
     summary, folder = run(outlets=Outlets(wandb=True, post_status=True), rerun={"listen_address": "nowhere"})
     assert (summary["exit_code"], (folder / "report.html").exists()) == (0, True)
