@@ -41,7 +41,8 @@ class Guard:
         if not self._ready:
             raise UserError(
                 "The guard process could not get a stop through to the robot, so nothing was armed. "
-                "Run `srb real_agent doctor`, and look for the guard's own error above."
+                "The robot must acknowledge one within 0.1 s: check the link with `ping`, run "
+                "`srb real_agent doctor`, and look for the guard's own error above."
             )
 
     def stop_robot(self) -> None:
