@@ -30,7 +30,7 @@ CASES = [
     (
         f"real_agent rand -e {W} -y hardware.ros_cmd_vel.topic=/nobody safety.connect_timeout_s=0.2",
         2,
-        "ROS_DOMAIN_ID",
+        "nothing subscribes to it",
     ),
     (f"real_agent eval -e {W} -y", 2, "--model"),
     (f"real_agent train -e {W} -y", 2, "Give --algo"),
