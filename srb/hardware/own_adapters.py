@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from srb.hardware.adapter import Adapter
 from srb.settings.errors import UserError, unknown
+from srb.settings.files import expanded
 from srb.settings.own_code import subclasses_in, their_code
 
 if TYPE_CHECKING:
@@ -42,9 +43,9 @@ def from_entry_point(point: "EntryPoint") -> type[Adapter]:
 
 def from_file(name: str) -> type[Adapter]:
     path, _, member = name.partition(":")
-    if not Path(path).expanduser().is_file():
+    if not expanded(path).is_file():
         raise UserError(f"There is no adapter file {path}. Check the path.")
-    found = subclasses_in(Path(path), Adapter)
+    found = subclasses_in(expanded(path), Adapter)
     if not found:
         raise UserError(f"{path} defines no adapter. Subclass srb.hardware.adapter.Adapter in it.")
     if member and member not in found:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 def subclasses_in(path: Path, base: type[T]) -> dict[str, type[T]]:
     """Those that the file itself defines, by name. It runs once in a process, which says so."""
-    module = _run(path.expanduser().resolve())
+    module = _run(path.resolve())
     return {
         name: value
         for name, value in vars(module).items()

@@ -78,7 +78,8 @@ def _robot_of(task: str) -> str:
 
 def _world_of(task: str) -> type[World]:
     shipped = "legged:LeggedWorld" if is_legged(task) else task in _WORLDS and _WORLDS[task][0]
-    kind: type[World] = resolve_name(f"srb.sim.worlds.{shipped}") if shipped else own_part(task, World)
+    kind: type[World] | None = resolve_name(f"srb.sim.worlds.{shipped}") if shipped else own_part(task, World)
+    assert kind, "require_twin comes first"
     return kind
 
 
