@@ -118,6 +118,8 @@ def reports(seed: int) -> Iterator[Row]:
             f"`replay-twin`, {robot}", words, simulating, runs, partial(replay_twin, save=Path("replay.rrd"))
         )
         if task == ROVER:
+            hour = {"720,000 steps": inputs.run_like(rehearsal, 480, 60, seed)}
+            yield timed("A first verdict, rover", _REBUILD, simulating, hour, None, (0, 1), unsimulated)
             roots = {f"{n:,} runs": inputs.crowded(next(iter(runs.values())), n, seed) for n in (10, 10_000)}
             yield timed("`rebuild-summary`, with the index", _REBUILD, parsing, roots, *verdict)
             floor = _parsing("scipy.special", 2)
