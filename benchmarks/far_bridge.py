@@ -1,6 +1,6 @@
 """A `RealEnv` that drives until a fault: `far_bridge rover|go2 TRANSPORT OVERRIDE...`.
 
-Each line on its input arms it anew. After a fault it stays open, so its writers can still resend.
+After a fault it stays open until its input closes, so its writers can still resend.
 On SIGUSR1 its policy hangs, with the GIL held.
 """
 
@@ -44,21 +44,19 @@ def main(robot: str, transport: str, *overrides: str) -> None:
     signal.signal(signal.SIGUSR1, lambda *_: hangs.append(HANG_S))
     options = {"transport": transport, "overrides": (override, *overrides), "episode_length_s": 600.0}
     with register(module)(arm=True, **options) as env:
-        for _ in sys.stdin:
-            try:
-                env.clear_fault()
-                observation, _ = env.reset()
-                tell("armed")
-                while True:
-                    action = walker.act(observation["vector"].tolist(), NO_ARRAYS) if walker else _CIRCLE
-                    if hangs:
-                        hold_the_gil(hangs.pop())
-                    observation, _, fell, *_ = env.step(action)
-                    if fell:
-                        tell("fell")
-                        observation, _ = env.reset()
-            except (Fault, UserError) as error:
-                tell("fault", cause=str(error))
+        try:
+            observation, _ = env.reset()
+            tell("armed")
+            while True:
+                action = walker.act(observation["vector"].tolist(), NO_ARRAYS) if walker else _CIRCLE
+                if hangs:
+                    hold_the_gil(hangs.pop())
+                observation, _, ended, *_ = env.step(action)
+                if ended:
+                    observation, _ = env.reset()
+        except (Fault, UserError) as error:
+            tell("fault", cause=str(error))
+        sys.stdin.read()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -28,7 +28,7 @@ class Program:
 
     def __init__(self, host: Host, env: Environment, stack: ExitStack, module: str, *words: str) -> None:
         command, pipe = host.command(sys.executable, "-m", f"benchmarks.{module}", *words), subprocess.PIPE
-        self.process = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True, bufsize=1)
+        self.process = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True)
         self.events: list[Event] = []
         listener = threading.Thread(target=lambda: self.events.extend(map(json.loads, self.process.stdout)))
         listener.start()
@@ -62,17 +62,13 @@ class FarRobot:
             link.robot, env | {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}, stack, "far_twin", *self._words
         )
 
-    def start_bridge(self, overrides: Sequence[str] = ()) -> None:
+    def drive(self, *overrides: str) -> None:
+        """Start the bridge, and return once the robot has a command to move."""
+        self.twin.wait_for("ready")
         self.bridge = Program(
             self.link.computer, self.env, self._stack, "far_bridge", *self._words, *overrides
         )
-
-    def drive(self) -> None:
-        """Arm, and return once the robot has a command to move."""
-        self.twin.wait_for("ready")
-        since = time.monotonic()
-        print(file=self.bridge.process.stdin)
-        answer = self.bridge.wait_for("armed", "fault", since=since)
+        answer = self.bridge.wait_for("armed", "fault")
         if not (answer and answer["event"] == "armed" and self.twin.wait_for("drive", since=answer["at"])):
             raise BenchmarkError(f"The robot was not driven: {answer}")
 

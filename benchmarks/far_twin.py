@@ -5,18 +5,21 @@ On SIGUSR1, a button on the robot publishes one emergency stop.
 """
 
 import json
+import math
 import signal
 import socket
 import struct
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from benchmarks.bad_link import DEVICE
+from srb.contract.geometry import rotation_matrix
 from srb.hardware.profile import Profile
 from srb.sim.twin import Twin, legged_twin
 from srb.sim.twin_process import ticks
 from srb.sim.wire import TwinSettings
+from srb.tasks.velocity import FALLEN_RAD
 from srb.transport import unitree
 from srb.transport.bus import Bus
 from srb.transport.messages import BOOL, decode_twist, encode_bool
@@ -56,6 +59,18 @@ class _TellingBus(Bus):
         return _Overheard(super().reader(topic), on_command) if on_command else super().reader(topic)
 
 
+def _rover_states(twin: Twin) -> Iterator[str]:
+    place, time_s = (0.0, 0.0), 0.0
+    while True:
+        before, since_s, place, time_s = place, time_s, twin.world.scene.rover.pose[:2], twin.wire.time_s
+        yield "moves" if math.dist(place, before) > _MOVING_M_S * (time_s - since_s) else "stands"
+
+
+def _go2_states(twin: Twin) -> Iterator[str]:
+    while True:
+        yield "upright" if rotation_matrix(twin.world.plant.pose)[8] > math.cos(FALLEN_RAD) else "tips"
+
+
 def main(robot: str, transport: str) -> None:
     if {name for _, name in socket.if_nameindex()} != {"lo", DEVICE}:
         sys.exit("This is not a test host, so a real robot could be in reach.")
@@ -66,16 +81,12 @@ def main(robot: str, transport: str) -> None:
     twin, button = Twin(bus, TwinSettings(), profile, task), bus.writer(Topic("/srb/estop", BOOL))
     signal.signal(signal.SIGUSR1, lambda *_: button.write(encode_bool(True)))
     tell("ready")
-    moves, place = False, None
-    for _ in ticks(twin):
+    states, told = _rover_states(twin) if robot == "rover" else _go2_states(twin), None
+    for _, state in zip(ticks(twin), states, strict=False):
+        if state != told:
+            tell(told := state)
         if twin.wire.time_s > MOST_S:
             return
-        if robot == "rover":
-            before, place = place, (*twin.world.scene.rover.pose[:2], twin.wire.time_s)
-            if before:
-                x, y, seconds = (new - old for new, old in zip(place, before, strict=True))
-                if moves != (moves := abs(complex(x, y)) > _MOVING_M_S * seconds):
-                    tell("moves" if moves else "stands")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,10 @@ def _press_stop(far: FarRobot, from_robot: Quality) -> None:
     far.twin.poke()
 
 
+def _clog(far: FarRobot) -> None:
+    far.link.clog()
+
+
 def _hang(far: FarRobot) -> None:
     far.link.set(to_robot=CUT)
     time.sleep(0.1)
@@ -70,7 +74,7 @@ MISHAPS = (
     ),
     Mishap("Commands cut for 0.8 s, and the policy hangs", _hang, 0.7, True),
     Mishap("All is held up, then comes in a burst", lambda far: far.link.set(STALLED, STALLED)),
-    Mishap("The computer's socket blocks", lambda far: far.link.clog()),
+    Mishap("The computer's socket blocks", _clog),
     Mishap("Sensors' delay grows by 0.1 s a second", lambda far: far.link.set(from_robot=_GROWING), 4.0),
     Mishap("Commands' delay grows by 0.1 s a second", lambda far: far.link.set(to_robot=_GROWING), 4.0, True),
 )
@@ -86,9 +90,6 @@ def suffer(far: FarRobot, mishap: Mishap) -> dict[str, float | None]:
     mended = far.link.set()
     time.sleep(_WATCH_S)
     ended = time.monotonic()
-    if not far.bridge.told("fault", began):
-        far.twin.poke()  # So that it can be armed again.
-        far.bridge.wait_for("fault", since=began)
 
     def first(events: Iterable[dict[str, float]], since: float = began) -> float | None:
         return min((one["at"] - since for one in events), default=None)
@@ -99,6 +100,8 @@ def suffer(far: FarRobot, mishap: Mishap) -> dict[str, float | None]:
         "Holds": first(far.bridge.told("holding", began, ended)),
         "Faults": first(far.bridge.told("fault", began, ended)),
         "Stands": first(far.twin.told("stands", began, ended)),
+        "Tips over": first(far.twin.told("tips", began, ended)),
+        "Hears a stop": first(far.twin.told("stop", began, ended)),
         "Driven after the link is back, for": (stop_s or _WATCH_S) if drives else None,
         "Oldest command obeyed": max(
             (one.get("age_s", 0.0) for one in far.twin.told("drive", began, ended)), default=0.0
@@ -116,16 +119,16 @@ def _span(values: Sequence[float | None]) -> str:
 
 
 def mishaps(robot: str, transport: str, trials: int) -> Iterable[dict[str, str]]:
-    with far_robot(robot, transport) as far:
-        # With two readers, Cyclone DDS would multicast the commands, and those never block.
-        far.env["CYCLONEDDS_URI"] = "<General><AllowMulticast>spdp</AllowMulticast></General>"
-        far.start_bridge()
-        for mishap in MISHAPS:
-            if robot == "rover" or not mishap.rover_only:
-                results = [suffer(far, mishap) for _ in range(trials)]
-                spans = {name: _span([one[name] for one in results]) for name in results[0]}
-                cause = far.bridge.told("fault", 0.0)[-1]["cause"] if results[-1]["Faults"] else ""
-                yield {"Mishap": mishap.title, **spans, "Cause": cause.partition(". ")[0]}
+    for mishap in (one for one in MISHAPS if robot == "rover" or not one.rover_only):
+        results, causes = [], set()
+        for seed in range(trials):
+            with far_robot(robot, transport, seed) as far:
+                if mishap.begin is _clog:  # Cyclone DDS may multicast the commands, and those never block.
+                    far.env["CYCLONEDDS_URI"] = "<General><AllowMulticast>spdp</AllowMulticast></General>"
+                results.append(suffer(far, mishap))
+                causes |= {one["cause"].partition(". ")[0] for one in far.bridge.told("fault", 0.0)}
+        spans = {name: _span([one[name] for one in results]) for name in results[0]}
+        yield {"Mishap": mishap.title, **spans, "Cause": "; ".join(sorted(causes))}
 
 
 def verdict(robot: str, transport: str, quality: Quality, from_the_start: bool) -> dict[str, str]:
@@ -152,7 +155,7 @@ def verdict(robot: str, transport: str, quality: Quality, from_the_start: bool) 
         result = f"Fault: {faults[0]}"
     elif log:
         statuses = {json.loads(output)[f"criterion_{letter}"]["status"] for letter in "abc"}
-        result = ", ".join(sorted(statuses - {"skipped"}))
+        result = "fail" if "fail" in statuses else "pass"
     else:
         result = "Not armed: " + " ".join(errors.rpartition("Error:")[2].split())[:200]
     return {

@@ -43,19 +43,17 @@ def assert_lost_commands_end_the_run_for_good(far):
 @pytest.mark.parametrize("transport", ["cyclone", "rclpy"])
 def test_a_rover_that_no_longer_hears_us_is_noticed_and_stays_stopped(transport, start):
     with far_robot("rover", transport) as far:
-        far.start_bridge([*PATIENT, "hardware.ros_tf.max_transform_age_s=1.5"])
         if transport == "cyclone":  # For these two, the robot goes on multicasting.
             command = far.link.robot.command(sys.executable, "-c", BYSTANDER)
             for bystander in [start(*command, env=far.env) for _ in range(2)]:
                 assert bystander.stdout.readline()
-        far.drive()
+        far.drive(*PATIENT, "hardware.ros_tf.max_transform_age_s=1.5")
         assert "on /tf is" in assert_lost_commands_end_the_run_for_good(far)
 
 
 def test_a_go2_that_no_longer_hears_us_gets_only_damping_afterwards():
     with far_robot("go2", "cyclone") as far:
-        far.start_bridge([*PATIENT[:3], "hardware.unitree.max_state_age_s=3"])
-        far.drive()
+        far.drive(*PATIENT[:3], "hardware.unitree.max_state_age_s=3")
         assert_lost_commands_end_the_run_for_good(far)
 
 
