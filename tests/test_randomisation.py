@@ -83,7 +83,7 @@ def test_bad_terms_are_refused_by_name(words, message):
     ("text", "message"),
     [
         ("slip: 0.1", "format_version: 1"),
-        ("{format_version: 2}", "format_version: 1"),
+        ("{format_version: 2}", "is 2, and this srb reads 1"),
         ("{format_version: 1, slip: 2}", "ranges.yaml: 'slip': 2 cannot be physical"),
         ("{format_version: 1, preset: ranges.yaml}", "no preset 'ranges.yaml'"),
     ],

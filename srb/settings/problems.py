@@ -73,10 +73,8 @@ def _way_out(problem: Any) -> str:
     kind, given = problem["type"], problem["input"]
     wants_text = kind == "string_type"
     if given is None:
-        return (
-            "A blank, ~ and null are no value: give one, or remove the key."
-            + " Text needs quotes to be ~." * wants_text
-        )
+        advice = "A blank, ~ and null are no value: give one, or remove the key."
+        return f"{advice} If ~ is meant as text, put it in quotes." if wants_text else advice
     if wants_text and isinstance(given, bool):
         return "Put it in quotes: without them yes, no, on and off are true or false."
     if wants_text and isinstance(given, int | float):

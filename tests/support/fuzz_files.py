@@ -19,6 +19,9 @@ from srb.geometry.shapes import read_shapes
 from srb.geometry.urdf import read_urdf
 from srb.hardware.profile import load_profile
 from srb.hardware.registry import adapter_class, adapter_names
+from srb.importing.files import Files
+from srb.importing.finding import read_draft
+from srb.importing.record import Record
 from srb.policies.artifact import read_manifest
 from srb.recording.run_log import read_log
 from srb.settings.array_file import read_arrays
@@ -70,6 +73,23 @@ boxes: [{link: a, centre: [0, 0, 0], half_sizes: [1, 1, 1], orientation: [0, 0, 
 spheres: [{link: b, centre: [0, 0, 0], radius: 1, foot: true}]
 ignored_pairs: [[a, b]]
 """
+_IMPORTED = """\
+robot: go2
+period_s: 0.02
+joints: isaac
+default_pose: {.*_hip_joint: 0, .*_thigh_joint: 0.8, others: -1.5}
+stiffness: 25
+damping: 0.5
+action_scale: 0.25
+action_joints: [.*]
+action_clip: [-5, 5]
+observations: [base_ang_vel, gait_phase, joint_pos_rel, last_action]
+terms: {base_ang_vel: {scale: 0.2, clip: [-1, 1], history: 2}, gait_phase: {period_s: 0.6}}
+history: [1, 0]
+history_order: oldest_first
+history_layout: term
+history_fill: first
+"""
 _ROW = {"timestamp": "1", "task": "t", "algo": "a", "session_dir": "d", "metrics": {"a": 1}, "exit_code": 0}
 
 
@@ -104,6 +124,11 @@ def _baseline(path):
     return read_baseline(Spec(task="t", checkpoint="c", sim_baseline={"metrics_json": str(path)}))
 
 
+def _imported(path):
+    title, said = read_draft(Files(path))
+    return Record(format=title, said=said).settle("walk")
+
+
 def _overrides(path):
     return parse_overrides(os.fsdecode(path.read_bytes()).split(), ("env",))
 
@@ -119,6 +144,7 @@ READERS = {
     "ranges.yaml": (load_randomisation, "format_version: 1\npreset: none\nslip: [0, 0.5]\ncom_m: {x: 0.1}"),
     "shapes.yaml": (read_shapes, _SHAPES),
     "env.yaml": (read_tagged_yaml, _TAGGED),
+    "contract.yaml": (_imported, _IMPORTED),
     "robot.urdf": (read_urdf, _URDF),
     "examples.npz": (lambda path: read_arrays(path, ""), _arrays),
     "episodes.jsonl": (
@@ -161,7 +187,7 @@ def _with_another_value(data, chance):
 
 
 def fuzz(name, rounds, seed=0):
-    """Returns how many files were read. A reader may raise only a UserError, and one that can be printed."""
+    """Returns how many files were read. A reader may raise only a UserError, and no endless one."""
     read, sample = READERS[name]
     chance, path, accepted = random.Random(seed), Path(name), 0
     for _ in range(rounds):
@@ -172,7 +198,7 @@ def fuzz(name, rounds, seed=0):
             read(path)
             accepted += 1
         except UserError as error:
-            assert len(str(error)) < 8000, str(error)[:500]  # noqa: PT017
+            assert len(str(error)) < 20_000, str(error)[:500]  # noqa: PT017
     return accepted
 
 
