@@ -155,3 +155,10 @@ def test_with_no_model_the_shipped_one_gets_up_on_stairs_where_zero_does_not(rob
     words = [f"env.robot={robot}", "env.terrain=stairs", "env.start=back"]
     assert evaluate("eval", "recovery", words, episodes=4, seed=1)["metrics"]["success_rate"] >= 0.75
     assert evaluate("zero", "recovery", words, episodes=2, seed=1)["metrics"]["success_rate"] == 0
+
+
+@pytest.mark.parametrize(("speed_share", "overspeed_s"), [(1.0, 0.0), (1.01, 51 * 0.02)])
+def test_the_strain_on_the_hardware_counts_up_to_the_end_of_the_stance(speed_share, overspeed_s):
+    metrics = scored([QUIET] * 80, strain=(10.0, 21.0, 300.0, speed_share)).metrics()
+    strain = [metrics[name] for name in ("peak_torque_n_m", "impact_n", "overspeed_s")]
+    assert strain == pytest.approx([21.0, 300.0, overspeed_s])
