@@ -5,6 +5,7 @@ import pytest
 
 from srb.checkpoints.run_folder import Training
 from srb.cli.main import spread_lists
+from srb.datasets.reader import open_dataset
 from srb.generate.declaration import parse_declaration
 from srb.geometry.shapes import read_shapes
 from srb.hardware.profile import load_profile
@@ -164,6 +165,13 @@ def test_a_bad_baseline_is_named(text, message):
 def test_a_tilde_that_names_no_user_is_part_of_the_name():
     with pytest.raises(UserError, match="Cannot read ~missions/a"):
         load_mission("~missions/a")
+
+
+def test_a_folder_of_runs_given_for_a_dataset_names_the_latest():
+    for run_name in ("1", "2"):
+        Path("collect", run_name, "datasets").mkdir(parents=True)
+    with pytest.raises(UserError, match="latest: collect/2"), open_dataset(Path("collect")):
+        pass
 
 
 def test_a_log_and_a_history_survive_an_editor():

@@ -22,6 +22,10 @@ class _ForEditors(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def default_schema(self, schema: Any) -> Schema:
+        """An editor would fill in a default of null, which a safeguard refuses."""
+        return {key: value for key, value in super().default_schema(schema).items() if value is not None}
+
     def tuple_schema(self, schema: Any) -> Schema:
         made = super().tuple_schema(schema)
         if "prefixItems" in made:

@@ -14,7 +14,7 @@ from srb.policies.artifact import MANIFEST, WEIGHTS, load_artifact, read_manifes
 from srb.policies.scripted import script_of
 from srb.policies.sources import Source, ZeroSource, repeating
 from srb.settings.errors import UserError
-from srb.settings.files import sha256_of
+from srb.settings.files import expanded, sha256_of
 from srb.settings.shipped import SHIPPED
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def find_model(
         from srb.checkpoints.locate import latest_run
 
         return latest_run(logdir, task, algo)
-    path = Path(name).expanduser()
+    path = expanded(name)
     for folder in (Path.cwd(), beside, SHIPPED / "models"):
         if folder and (folder / path).exists():
             return (folder / path).resolve()

@@ -81,6 +81,8 @@ def _find(place: Path) -> Path:
                 f"{place} has only its dataset's parts. "
                 f"`srb real_agent collect --resume {place}` links them again."
             )
+        if runs := sorted(place.glob("*/datasets")):
+            raise UserError(f"{place} holds runs. Name one, such as the latest: {runs[-1].parent}")
         raise UserError(f"{place} is not one dataset. Give an .hdf5 file of `collect`, or its run's folder.")
     return found[0]
 

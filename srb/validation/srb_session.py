@@ -9,7 +9,7 @@ import orjson
 
 from srb.recording.run_log import FORMAT_VERSION, LOG_NAME, Record, read_records
 from srb.settings.errors import UserError
-from srb.settings.files import read_json, read_yaml, replacing, sha256_of
+from srb.settings.files import expanded, read_json, read_yaml, replacing, sha256_of
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.baseline import read_baseline
 from srb.validation.criteria import ABORTS, CRASHES
@@ -32,7 +32,7 @@ def _is_srb_session(folder: Path) -> bool:
 
 def as_ours(folder: Path, target: Path | None = None) -> Path:
     """A run's folder as it is; or a new folder for a session, a generation or a flat copy of one."""
-    if not _is_srb_session(folder := folder.expanduser().resolve()):
+    if not _is_srb_session(folder := expanded(folder).resolve()):
         return folder
     session = folder.parents[1] if folder.parent.name == "generations" else folder
     session = folder.parent if folder.name == _STAGING else session

@@ -14,6 +14,7 @@ from srb.recording.run_log import LOG_NAME, Record, claim_log, read_log
 from srb.runtime.modules import Module, load_module, task_name
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError, require_positive, unknown
+from srb.settings.files import expanded
 from srb.settings.overrides import parse_overrides
 from srb.tasks import scorer_of
 from srb.tasks.legged import starts_fallen
@@ -142,7 +143,7 @@ def _model(options: CollectOptions, module: Module, logdir: Path) -> Model:
 def plan_the_rest(
     run: str | Path, env_id: str | None, robot: RobotOptions, options: CollectOptions, logdir: Path
 ) -> Collection:
-    folder = (_latest(env_id, logdir) if run == LATEST else Path(run).expanduser()).resolve()
+    folder = (_latest(env_id, logdir) if run == LATEST else expanded(run)).resolve()
     header: Record = {}
     last_episode = -1
     for record in read_log(folder):

@@ -15,7 +15,7 @@ from srb.recording.folders import new_run_folder
 from srb.runtime.modules import load_module
 from srb.runtime.robot import Robot
 from srb.settings.errors import Exit, UserError, require
-from srb.settings.files import write_json
+from srb.settings.files import expanded, write_json
 from srb.settings.overrides import parse_overrides
 from srb.workflows.drive import Driver, RunOptions, run_verb
 from srb.workflows.options import RobotOptions
@@ -44,7 +44,7 @@ def identify(
 ) -> dict[str, Any]:
     """Writes into `folder`, or else into a new one under `logdir`. The recording is left as it is."""
     _require_tools()
-    place = Path(place).expanduser()
+    place = expanded(place)
     recording = read_recording(place, command, response)
     analysis = analyse(recording)
     if not analysis.fits:

@@ -23,7 +23,7 @@ from srb.policies.artifact import MANIFEST
 from srb.recording.folders import versions
 from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, read_constants, task_name
 from srb.settings.errors import Exit, UserError
-from srb.settings.files import dump_yaml, read_yaml, sha256_of, write_text
+from srb.settings.files import dump_yaml, expanded, read_yaml, sha256_of, write_text
 from srb.sim.registry import SHIPPED_ENVS
 from srb.tasks import legged, velocity
 from srb.workflows.imported_module import artifact_path, imported_constants, in_project, latest_words
@@ -51,7 +51,7 @@ def import_policy(
 ) -> dict[str, Any]:
     """Writes the module, its record, the spec and, once there are no gaps, the artifact."""
     _require_free(name)
-    files = find_files(path.expanduser(), policy and policy.expanduser())
+    files = find_files(expanded(path), policy and expanded(policy))
     title, said = read_draft(files)
     weights = files.network(said.get("policy"))
     network = load_network(weights) if weights else None

@@ -16,7 +16,7 @@ from srb.policies.artifact import WEIGHTS, load_artifact, read_manifest, require
 from srb.policies.onnx_policy import OnnxPolicy, Ports, open_session
 from srb.runtime.modules import load_module, task_name
 from srb.settings.errors import Exit, UserError
-from srb.settings.files import sha256_of
+from srb.settings.files import expanded, sha256_of
 
 Facts = dict[str, Any]
 
@@ -41,7 +41,7 @@ def export_model(
     else:
         module = load_module(env_id or str(checkpoint.task))
         task, contract = module.task, module.contract
-    out = (out or Path("models", f"{task}_{checkpoint.algo}")).expanduser().resolve()
+    out = expanded(out or Path("models", f"{task}_{checkpoint.algo}")).resolve()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UserError(f"{out} is there already. Remove it, or name another folder with --out.")
     difference = export(checkpoint, task, contract, out)

@@ -11,6 +11,7 @@ from srb.recording.run_log import LOG_NAME, Record, claim_log, read_log
 from srb.recording.tally import tally_run
 from srb.runtime.setup import Setup
 from srb.settings.errors import UserError
+from srb.settings.files import expanded
 from srb.settings.overrides import flattened
 from srb.tasks.own import own_task_sha256
 from srb.validation.criteria import shortfalls
@@ -27,7 +28,7 @@ def plan_the_rest(
     run: str | Path, kind: str, choice: SpecChoice, options: RobotOptions, settings: dict[str, Any]
 ) -> Plan:
     """Options that are left at their defaults take the values that the run had."""
-    folder = (_latest(kind, choice) if run == LATEST else Path(run).expanduser()).resolve()
+    folder = (_latest(kind, choice) if run == LATEST else expanded(run)).resolve()
     tally = tally_run(folder)
     header = tally.header
     if header.get("kind") not in _VERBS or "imported" in header:

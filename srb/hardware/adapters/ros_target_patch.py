@@ -13,6 +13,7 @@ from srb.contract.inputs import Array
 from srb.hardware.adapter import Adapter, LeafReader, Signals
 from srb.hardware.height_grid import HeightGrid
 from srb.settings.errors import UserError
+from srb.settings.files import expanded
 from srb.settings.model import Number, Positive, Settings
 from srb.transport.bus import Bus
 
@@ -87,7 +88,7 @@ class RosTargetPatch(Adapter):
         path = self.settings.target_map_path or next(filter(None, variables), None)
         if not path:
             raise UserError(f"ros_target_patch has no map. Name its .npy file with {_KEY}=FILE.")
-        self._map, self._sample = _load_map(Path(path).expanduser()), map_coordinates
+        self._map, self._sample = _load_map(expanded(path)), map_coordinates
 
     def _patch(self) -> Array:
         pose, settings, cells = self._pose(), self.settings, len(self._map)
