@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import pytest
+from numpy.lib.format import write_array_header_1_0
 
 from srb.geometry.urdf import read_urdf
+from srb.hardware.adapters.ros_target_patch import _load_map
 from srb.settings.bounds import MOST_LEVELS
 from srb.settings.errors import UserError
 from srb.settings.files import parse_yaml
@@ -19,6 +21,13 @@ def test_a_file_past_a_bound_is_refused_in_a_few_lines(case):
         read()
     assert str(read.args[0]) in str(refusal.value)
     assert len(str(refusal.value)) < 3000
+
+
+def test_a_target_map_that_claims_a_huge_array_is_refused():
+    with open("map.npy", "wb") as file:
+        write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**9)})
+    with pytest.raises(UserError, match=r"map\.npy is not an array"):
+        _load_map(Path("map.npy"))
 
 
 def test_the_deepest_nesting_that_is_stated_is_read():

@@ -13,7 +13,7 @@ from srb.contract.inputs import Array
 from srb.hardware.adapter import Adapter, LeafReader, Signals
 from srb.hardware.height_grid import HeightGrid
 from srb.settings.errors import UserError
-from srb.settings.files import expanded
+from srb.settings.files import expanded, opened
 from srb.settings.model import Number, Positive, Settings
 from srb.transport.bus import Bus
 
@@ -44,11 +44,9 @@ class TargetPatchSettings(Settings):
 
 def _load_map(path: Path) -> Array:
     try:
-        with path.open("rb") as file:
+        with opened(path) as file:
             heights = np.lib.format.read_array(file).astype(float)
-    except OSError as error:
-        raise UserError(f"Cannot read the target map {path}: {error.strerror}. Check {_KEY}.") from None
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, MemoryError):  # A header may claim any size.
         raise UserError(f"{path} is not an array of numbers. Write it with numpy.save.") from None
     if heights.ndim != 2 or not 1 < len(heights) == heights.shape[1] or not np.isfinite(heights).all():
         raise UserError(f"{path} has the shape {heights.shape}. Give a square map, with every height finite.")
