@@ -178,11 +178,14 @@ def test_no_type_that_we_announce_has_the_8_bit_integers_that_crash_cyclone_0_10
         assert not kinds & {TK_INT8, TK_UINT8}
 
 
-def test_both_versions_of_fast_dds_get_a_profile_with_the_short_lease():
+@pytest.mark.parametrize(("version", "variable"), [(3, PROFILE_VARIABLES[0]), (2, PROFILE_VARIABLES[1])])
+def test_each_version_of_fast_dds_gets_its_own_profile_with_the_short_lease(version, variable, monkeypatch):
+    monkeypatch.setattr("srb.transport.fastdds_profile._version_2_is_loaded", lambda: version == 2)
     with our_profile(short_lease=True):
-        three, two = (ElementTree.parse(os.environ[name]) for name in PROFILE_VARIABLES)
-    assert [one.findtext(".//{*}builtin/*/{*}leaseDuration/{*}sec") for one in (three, two)] == ["1", "1"]
-    assert two.find(".//{*}flow_controller_name") is None
+        assert os.environ.keys() & PROFILE_VARIABLES == {variable}
+        profile = ElementTree.parse(os.environ[variable])
+    assert profile.findtext(".//{*}builtin/*/{*}leaseDuration/{*}sec") == "1"
+    assert (profile.find(".//{*}flow_controller_name") is None) == (version == 2)
     assert not os.environ.keys() & PROFILE_VARIABLES
 
 

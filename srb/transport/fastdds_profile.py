@@ -24,16 +24,22 @@ _SHORT_LEASE = "".join(
 
 @contextmanager
 def our_profile(short_lease: bool) -> Iterator[None]:
-    """One that the user has set up is kept."""
+    """After the middleware is loaded. One that the user has set up is kept."""
     if any(map(os.environ.__contains__, PROFILE_VARIABLES)) or any(map(os.path.exists, _DEFAULT_FILES)):
         yield
         return
+    is_version_2 = _version_2_is_loaded()
+    name, profile = PROFILE_VARIABLES[is_version_2], _VERSION_2 if is_version_2 else _VERSION_3.read_text()
     with ExitStack() as stack:
-        paths = [_leased(text, stack) for text in (_VERSION_3.read_text(), _VERSION_2)] if short_lease else []
-        for name, path in zip(PROFILE_VARIABLES, paths or [_VERSION_3], strict=False):
-            os.environ[name] = str(path)
+        if short_lease or not is_version_2:
+            os.environ[name] = str(_leased(profile, stack) if short_lease else _VERSION_3)
             stack.callback(os.environ.pop, name)
         yield
+
+
+def _version_2_is_loaded() -> bool:
+    """Version 3 renamed the library, and prints errors if it is given both variables."""
+    return b"/libfastrtps.so" in Path("/proc/self/maps").read_bytes()
 
 
 def _leased(profile: str, stack: ExitStack) -> Path:
