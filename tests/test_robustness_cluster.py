@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -141,3 +142,14 @@ def test_a_scheduler_that_is_not_there_gets_a_clear_error(monkeypatch):
         for address in (f"tcp://127.0.0.1:{port}", f"http://127.0.0.1:{port}", "tcp://127.0.0.1:port"):
             with pytest.raises(UserError, match=f"Cannot reach a Dask scheduler at '{address}'"):
                 robustness(scheduler=address, **ROVER, **SMALL)
+
+
+def test_ctrl_c_ends_a_local_sweep_and_its_workers_with_no_traceback(start):
+    task = "waypoint_navigation"
+    sweep = start(SRB, "agent", "robustness", "--env", task, "--model", task, "--workers", 1)
+    until(
+        lambda: any("spawn_main" in str(one.cmdline()) and one.num_threads() > 1 for one in sweep.children())
+    )
+    os.killpg(sweep.pid, signal.SIGINT)
+    assert "Traceback" not in sweep.stderr.read()  # It ends only when every worker has.
+    assert sweep.wait() == 130

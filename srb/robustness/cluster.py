@@ -1,9 +1,11 @@
 """Dask, on this computer or on a cluster. Only plain data travels, so a scheduler needs nothing of ours."""
 
 import logging
+import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import metadata
+from multiprocessing import resource_tracker
 from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
@@ -133,7 +135,8 @@ def workers(
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CONFIG))
         stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # Its tracebacks would bury our error.
-        target = scheduler if scheduler is not None else stack.enter_context(_local_cluster(processes))
+        with _ctrl_c_held_back():
+            target = scheduler if scheduler is not None else stack.enter_context(_local_cluster(processes))
         client = stack.enter_context(_connect(target))
         try:
             yield Workers(client, function, shared)
@@ -143,6 +146,17 @@ def workers(
             raise UserError(
                 f"The scheduler {scheduler or 'on this computer'} was lost. Start it, and sweep again."
             ) from None
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers that start meanwhile never see it, so they print no traceback. We end them ourselves."""
+    resource_tracker.ensure_running()  # Its start would let the signal through again.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _local_cluster(processes: int | None) -> Any:
