@@ -64,8 +64,10 @@ assert summary["complete"] and summary["criterion_a"]["status"] == "pass", summa
 assert pathlib.Path(summary["session_dir"], "report.html").exists()
 END
 
-echo "== The same with no Cyclone DDS, as on Arm with no ROS: it says what to install"
+echo "== The same with no Cyclone DDS, as on Arm with no ROS: it says what a robot needs, and reads runs and models"
 base/bin/pip uninstall --quiet --yes cyclonedds
 refusal=$(${SANDBOX:-} base/bin/srb real_agent doctor --env waypoint_navigation 2>&1 || true)
 echo "$refusal"
 [[ $refusal == *Error:*ROS* && $refusal != *Traceback* ]] || fail "That is no help."
+base/bin/srb real_agent compare logs/real_validation/*/2* demo/logs/real_validation/*/2*
+base/bin/srb model inspect waypoint_navigation

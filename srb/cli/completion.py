@@ -12,7 +12,7 @@ def envs() -> list[str]:
 def adapters() -> list[str]:
     from srb.hardware.registry import adapter_names
 
-    return adapter_names()
+    return list(adapter_names())
 
 
 def specs() -> list[str]:

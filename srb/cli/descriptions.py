@@ -32,7 +32,8 @@ def table(rows: list[list[str]]) -> list[str]:
 
 def describe_summary(summary: Result) -> str:
     from srb.reports import wording
-    from srb.reports.publish import BASELINE_NAME, REPORT_NAME, ROLLOUT_NAME
+    from srb.reports.extras import BASELINE_NAME, ROLLOUT_NAME
+    from srb.reports.publish import REPORT_NAME
 
     folder = Path(summary["session_dir"])
     lines = [wording.headline(summary)]

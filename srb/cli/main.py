@@ -29,7 +29,7 @@ app.add_typer(agent.app, name="agent")
 app.add_typer(model.app, name="model")
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(robot.app, name="robot")
-app.command()(schema.schema)
+app.command(short_help="Print a JSON Schema, for an editor.")(schema.schema)
 
 
 def _print_version(asked: bool) -> None:
