@@ -14,7 +14,7 @@ from benchmarks.harness import ROOT
 from benchmarks.pacing import hold_the_gil
 from srb.contract.inputs import NO_ARRAYS
 from srb.policies.onnx_policy import OnnxPolicy
-from srb.runtime.env import register
+from srb.real_env import register
 from srb.runtime.modules import load_module
 from srb.settings.errors import Fault, UserError
 

@@ -1,6 +1,6 @@
 """Import this to register `srb/<id>` and `srb_real/<id>` with Gymnasium."""
 
-from srb.runtime.env import register_file
+from srb.real_env import register_file
 from srb.runtime.modules import module_paths
 from srb.sim.registry import register_sim_envs
 

@@ -2,7 +2,7 @@
 
 # fmt: off
 # ruff: noqa
-from srb.runtime.env import register_file
+from srb.real_env import register_file
 
 # srb-real reads the constants below without running this file.
 MODULE_FORMAT = 1

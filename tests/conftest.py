@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from benchmarks.harness import with_tf2_msgs
 from srb.hardware.profile import Profile
-from srb.runtime.env import register
+from srb.real_env import register
 from srb.runtime.modules import load_module
 from srb.sim.twin_process import child_twin
 from srb.sim.wire import TwinSettings

@@ -63,15 +63,17 @@ class Trial:
         self.cycle.begin()
         assert sees_the_robot(self.case, self.rig)
         self.step()
-        self.cycle.score()
-        first = self.cycle.last["sent"]
+        self.cycle.ledger.score()
+        first = self.cycle.ledger.last["sent"]
         until(lambda: self.step() or self.levels()[-1] > self.case.rest)
         return first
 
     def assert_stopped(self):
-        self.cycle.score()
+        self.cycle.ledger.score()
         if self.term.kind in ("position", "switch"):  # The last command stays in force.
-            last = ros.deserialize(self.rig.outputs[0].encode(self.cycle.last["sent"]), self.case.commands[1])
+            last = ros.deserialize(
+                self.rig.outputs[0].encode(self.cycle.ledger.last["sent"]), self.case.commands[1]
+            )
             until(lambda: self.levels()[-1] == self.case.level(last))
         else:
             until(lambda: self.levels()[-1] == self.case.rest)

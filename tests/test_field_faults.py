@@ -224,4 +224,4 @@ def test_a_step_acts_waits_and_then_observes_in_simulation_and_on_the_robot():
     with wheel() as cycle:
         cycle.begin()
         cycle.step([1.0])
-        assert cycle.observation[0] >= cycle.started_at + WHEELED.period_s
+        assert cycle.observation[0] >= cycle.ledger.started_at + WHEELED.period_s

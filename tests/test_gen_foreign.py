@@ -11,7 +11,7 @@ import gymnasium
 import pytest
 import yaml
 
-from srb.runtime.env import register
+from srb.real_env import register
 from srb.runtime.modules import load_module, read_constants
 from srb.settings.errors import UserError
 from srb.tasks import scorer_of

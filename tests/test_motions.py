@@ -176,7 +176,7 @@ def test_an_episode_ends_when_the_robot_lies_still_again():
 def test_targets_are_recorded_while_they_come_and_damping_has_none():
     watched, codec, unknown = Watched(), unitree.wire("go2"), [np.nan] * 12
     write, observer = watched.bus.writer(codec.command_topic).write, watched.observer
-    watched.cycle.last = {"act": [0.0] * 12, "wanted": [], "sent": None, "rew": 0.0, "sent_at": 0.0}
+    watched.cycle.ledger.last = {"act": [0.0] * 12, "wanted": [], "sent": None, "rew": 0.0, "sent_at": 0.0}
     for command, targets, stiffness in (
         (codec.encode_command(GO2.lying_pose, [30.0] * 12, [1.0] * 12), GO2.lying_pose, [30] * 12),
         (b"\0\1\0\0 malformed", unknown, unknown),

@@ -71,8 +71,8 @@ def test_after_a_pause_commands_start_from_where_the_joint_is():
         threading.Thread(target=move_by_hand).start()
         cycle.step([0.0])
         cycle.step([0.0])
-        cycle.score()
-        assert cycle.last["sent"] == pytest.approx([0.79])
+        cycle.ledger.score()
+        assert cycle.ledger.last["sent"] == pytest.approx([0.79])
 
 
 def test_a_first_action_from_before_a_pause_is_not_sent():
@@ -87,8 +87,8 @@ def test_a_first_action_from_before_a_pause_is_not_sent():
         signals.paused = True
         threading.Thread(target=move_by_hand).start()
         cycle.step([-1.0])
-        cycle.score()
-        assert cycle.last["act"] == cycle.last["sent"] == [0.8]
+        cycle.ledger.score()
+        assert cycle.ledger.last["act"] == cycle.ledger.last["sent"] == [0.8]
 
 
 def test_joints_in_degrees_are_refused():

@@ -83,8 +83,8 @@ class Remote:
     def start_step(self):
         def step():
             self.cycle.step(self.source.act(self.cycle.observation))
-            self.cycle.score()
-            return self.cycle.last["act"][0]
+            self.cycle.ledger.score()
+            return self.cycle.ledger.last["act"][0]
 
         before, self.step = len(self.seen), self.pool.submit(step)
         until(lambda: len(self.seen) > before)

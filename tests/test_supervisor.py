@@ -12,7 +12,7 @@ from unittest.mock import Mock
 import pytest
 
 from srb.hardware.legged.settings import RecoverySettings
-from srb.runtime.env import register
+from srb.real_env import register
 from srb.runtime.modules import load_module
 from srb.runtime.robot import Robot
 from srb.settings.errors import UserError

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 
 import srb.envs  # noqa: F401
 from srb.contract.geometry import rotation_matrix
-from srb.runtime.env import register
+from srb.real_env import register
 from srb.runtime.modules import load_module
 from srb.settings.errors import Fault, UserError
 from srb.sim.registry import SHIPPED_ENVS, make_sim_env

@@ -44,5 +44,5 @@ def test_ctrl_c_at_the_question_says_that_nothing_was_sent(robot, monkeypatch, c
 
 def test_a_shadow_run_shows_the_command_within_its_limits(robot):
     cycle = Cycle(robot)
-    cycle.activity, cycle.last = "running", {"wanted": [0.4, -0.6], "sent": None}
+    cycle.activity, cycle.ledger.last = "running", {"wanted": [0.4, -0.6], "sent": None}
     assert "would send +0.10 -0.30" in status_line(cycle, 25.0, 0.0)

@@ -66,7 +66,7 @@ def generating(seed: int) -> Iterator[Row]:
         ports, weights = ({"obs": [1, 45]}, {"actions": [1, 12]}), {"a": (45, width), "b": (width, 12)}
         write_graph(folders[label] / "policy.onnx", nodes, *ports, weights)
     session = "onnxruntime.InferenceSession('{}/policy.onnx')", "Imports, a session"
-    floor = _imports("onnx, onnxruntime, jinja2, yaml, pydantic.main", *session)
+    floor = _imports("onnxruntime, jinja2, yaml, pydantic.main", *session)
     function = partial(import_policy, name="mine", robot="go2", force=True)
     yield timed("`import`", "real_agent import {} --name mine --robot go2 --force", floor, folders, function)
     floor = _imports("onnxruntime, pydantic.main", *session)

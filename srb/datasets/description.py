@@ -14,7 +14,7 @@ VERSION_ATTRIBUTE, DESCRIPTION_ATTRIBUTE = "srb_format_version", "srb_descriptio
 SPLIT = "real"
 _GYM_ENV = 2  # Among robomimic's types of env.
 _UNSTATED = {"embodiment": "unknown_embodiment", "action_mode": "unknown_action"}
-_WRAPPER = "srb.runtime.env.RealEnv"
+_WRAPPER = "srb.real_env.RealEnv"
 # In SRB's terms: the inputs are the observation itself, with nothing selected from it.
 _WHOLE_OBSERVATION = {
     "wrapper": _WRAPPER,

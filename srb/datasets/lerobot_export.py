@@ -1,8 +1,10 @@
 """A dataset in LeRobot's format."""
 
 import math
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -20,6 +22,8 @@ _SCALARS = {
     "measured_time": ("times/observed", "float64"),  # LeRobot's own `timestamp` is the nominal one.
 }
 _FLAGS = {"next.success": "success", "missed_rate": "missed_rate"}
+_EMBED_IMAGES = "lerobot.datasets.dataset_writer.embed_images"
+"""It goes through a table row by row even where there is no image, which is most of an export's time."""
 
 
 def _feature(dtype: object, shape: tuple[int, ...], names: list[str] | None = None) -> dict[str, Any]:
@@ -47,12 +51,14 @@ def export(dataset: Dataset, folder: Path, name: str) -> None:
     features = _features(description.contract)
     stated = {key: one for key, (_, one) in features.items()} | {key: _feature("bool", ()) for key in _FLAGS}
     out = LeRobotDataset.create(name, round(rate_hz), stated, root=folder, use_videos=False)
+    has_images = any(one["dtype"] == "image" for one in stated.values())
     for demo in dataset:
         columns = {key: _cells(demo[column], feature) for key, (column, feature) in features.items()}
         columns |= {key: demo["dones"][:][:, None] & demo.attrs[flag] for key, flag in _FLAGS.items()}
         for step in range(len(demo["dones"])):
             out.add_frame({key: cells[step] for key, cells in columns.items()} | {"task": description.task})
-        out.save_episode()
+        with nullcontext() if has_images else patch(_EMBED_IMAGES, lambda table: table, create=True):
+            out.save_episode()
     out.finalize()
 
 

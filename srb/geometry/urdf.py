@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from srb.contract.geometry import IDENTITY, Pose, compose, from_roll_pitch_yaw
 from srb.settings.errors import UserError
 from srb.settings.xml_file import read_xml
@@ -28,10 +30,11 @@ class Link:
     """Those of `lower`, `upper`, `effort` and `velocity` that the URDF gives."""
 
     def pose(self, position: float) -> Pose:
-        """In the parent's frame."""
+        """In the parent's frame. An array of positions gives an array for each of the pose's numbers."""
         if self.kind == "prismatic":
             return compose(self.origin, (*(position * part for part in self.axis), *IDENTITY[3:]))
-        sine, cosine = math.sin(position / 2), math.cos(position / 2)
+        maths = math if isinstance(position, float | int) else np  # For one number, math is quicker.
+        sine, cosine = maths.sin(position / 2), maths.cos(position / 2)
         return compose(self.origin, (0.0, 0.0, 0.0, *(sine * part for part in self.axis), cosine))
 
 

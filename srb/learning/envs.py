@@ -99,9 +99,9 @@ class RobotEnv(_CountedEnv):
             cycle.stand_still()
         else:
             cycle.step(action.ravel().tolist())
-        cycle.score()
+        cycle.ledger.score()
         self._steps += 1
-        reward, held = cycle.last["rew"], cycle.holds != holds
+        reward, held = cycle.ledger.last["rew"], cycle.holds != holds
         updates_next = self.rollout_steps and self._steps % self.rollout_steps == 0
         reason = end_reason(cycle, self._length_s)
         if not reason and (held or updates_next or self._monitor.out_of_time):

@@ -61,8 +61,8 @@ class Walker:
         """The height of the lowest point, for each row."""
         if not (body := self.body):
             return np.zeros(len(poses))
-        rows = zip(poses.tolist(), joints, strict=True)
-        return np.array([body.clearance(pose, self.angles(angles)) for pose, angles in rows])
+        heights = body.heights(tuple(poses.T), dict(zip(self.joints, joints.T, strict=True)))
+        return np.asarray(np.min(list(heights), axis=0))
 
 
 def walker_of(header: Record) -> Walker | None:

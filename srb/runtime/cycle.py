@@ -3,19 +3,19 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from math import isfinite
 from typing import Any
 
 from srb.contract.inputs import NO_ARRAYS
 from srb.contract.shaping import ActionShaper
 from srb.recording.run_log import RunLog
+from srb.runtime.ledger import Ledger
 from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.safety.gate import not_finite
 from srb.settings.errors import Fault
 from srb.tasks.legged import starts_fallen
-from srb.tasks.scorer import WALL_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Cycle:
     """Whatever `begin` or `step` raises, the robot has been stopped and the gate latched."""
 
     def __init__(self, robot: Robot, run_log: RunLog | None = None, pacer: Pacer | None = None) -> None:
-        self.robot, self._rig, self._log = robot, robot.rig, run_log
+        self.robot, self._rig, self.ledger = robot, robot.rig, Ledger(robot, run_log)
         contract = robot.setup.contract
         self._period_s = contract.period_s
         self._pacer = pacer or make_pacer(contract.period_s, robot.time, robot.attend)
@@ -46,14 +46,11 @@ class Cycle:
         )
         paced = (adapter for adapter in self._rig.adapters if adapter.reader and adapter.inputs)
         self._sync_to = next(paced, None) if robot.setup.sync and not robot.time.is_lockstep else None
-        self.episode = -1
         self.steps = self.total_steps = 0
         self.holds = 0
         """How often the robot has been brought to rest."""
         self.handovers = 0
         """How often, within an episode, the policy has got its robot back from a relay's own control."""
-        self.has_fallen = False
-        """In this episode, which is then a failure, though the supervisor got the robot up."""
         self.time_s = 0.0
         """Into the episode, pauses left out."""
         self.observation: list[float] = []
@@ -61,10 +58,6 @@ class Cycle:
         self.activity = "resting"
         self.observes = False
         """Whether another controller drives, so that our commands mean nothing."""
-        self._open = False
-        self._unscored: tuple[Any, ...] | None = None
-        self.last: dict[str, Any] = {}
-        """The record of the latest step that was scored."""
 
     def begin(self) -> None:
         """Start an episode, from rest and from samples that are newer than this call."""
@@ -76,19 +69,17 @@ class Cycle:
         except BaseException as error:
             self.fail(error)
             raise
-        self.scorer = self.robot.scorer_class(self.robot.setup.contract, self.arrays)
-        self.episode += 1
-        self.steps, self.time_s, self._open, self.has_fallen = 0, 0.0, True, False
-        self._event("episode_start", obs=self.observation, **self._rig.scene())
+        self.steps, self.time_s = 0, 0.0
+        self.ledger.open(self.observation, self.arrays)
 
     def step(self, action: list[float]) -> None:
         """Act for one period, and leave the result in `observation` and `time_s`.
 
-        The step is scored and recorded by the next `score`, which waits until the next command is out.
+        The step is scored and recorded by the ledger, once the next command is out.
         """
-        robot, rig = self.robot, self._rig
+        robot, rig, ledger = self.robot, self._rig, self.ledger
         try:
-            if not self._open:
+            if not ledger.is_open:
                 robot.check()
                 raise RuntimeError("The episode is over. Call reset() first.")
             if not isfinite(sum(action)):
@@ -103,18 +94,25 @@ class Cycle:
             sent_at = robot.time.at(now)
             if not self.steps:
                 self._pacer.start()  # Only now, so that a slow first inference costs no periods.
-                self._started_at = sent_at
-            self.score()
+                ledger.started_at = sent_at
+            ledger.score()
+            ledger.sent = {
+                "ep": ledger.episode,
+                "step": self.steps,
+                "sent_at": sent_at - ledger.started_at,
+                "act": action,
+                "wanted": wanted,
+                "sent": sent,
+            }
             self.steps += 1
             self.total_steps += 1
-            self._unscored = (action, clipped, wanted, sent, sent_at, False)
             robot.check()
             robot.check_health(now)
             rig.last_action, rig.last_raw_action = clipped, action
             self._read(self._pacer.wait())
             self.time_s = self._pacer.tick * self._period_s
-            self.observation, self.arrays, self._seen = rig.observation(), rig.arrays(), rig.scene()
-            self._unscored = (action, clipped, wanted, sent, sent_at, True)
+            self.observation, self.arrays = rig.observation(), rig.arrays()
+            ledger.seen = (clipped, self.time_s, self.observation, self.arrays, rig.scene())
         except BaseException as error:
             self.fail(error)
             raise
@@ -123,62 +121,26 @@ class Cycle:
         """An episode's first step, where the action that was meant for it has come too late."""
         self.step(self._shaper.action_for(self._rig.rest()))
 
-    def score(self) -> None:
-        if self._unscored is None:
-            return
-        (action, clipped, wanted, sent, sent_at, observed), self._unscored = self._unscored, None
-        record = self.last = {
-            "ep": self.episode,
-            "step": self.steps - 1,
-            "sent_at": sent_at - self._started_at,
-            "act": action,
-            "wanted": wanted,
-            "sent": sent,
-        }
-        try:
-            if observed:
-                reward = self.scorer.step(self.time_s, self.observation, clipped, self.arrays)
-                signals = self._rig.signals
-                if signals.reward is not None:
-                    reward, signals.reward = signals.reward, 0.0
-                record["t"], record["obs"], record["rew"] = self.time_s, self.observation, reward
-                record |= self._seen
-        finally:  # The command went out, whatever a user's scorer makes of it.
-            if self._log:
-                self._log.step(record, time.monotonic())
-
-    @property
-    def started_at(self) -> float:
-        """When the episode's first command was sent, on the clock that the run follows."""
-        return self._started_at
-
-    def elapsed_s(self) -> float:
-        return self.robot.time.at(time.monotonic()) - self._started_at
-
     def end(self, reason: str, *, judged: bool = True) -> dict[str, Any]:
         """Stop the robot, and close the episode if one is open. Returns its result.
 
-        Unless `judged`, its success is left open, for `judge`.
+        Unless `judged`, its success is left open, for `Ledger.judge`.
         """
         self.robot.check()
         self.activity = "resting"
         self._hold()
-        return self._close_episode(reason, scored=reason != "reset", judged=judged)
+        return self.ledger.close(reason, self.time_s, scored=reason != "reset", judged=judged)
 
     def halt(self, cause: str) -> None:
         """Stop now, around the action filter. The episode goes on."""
         self._hold()
-        self._event("halted", cause=cause, t=self.time_s)
+        self.ledger.event("halted", cause=cause, t=self.time_s)
         log.warning("Halted: %s.", cause)
-
-    def judge(self, success: bool, by: str) -> None:
-        self._event("judgement", success=success, by=by)
-        self._sync()
 
     def rest_if_due(self) -> bool:
         """Between steps, sit out any pause or stale input. True if it did, which voids earlier actions."""
         holds = self.holds
-        self.score()  # A hold moves the clock on.
+        self.ledger.score()  # So that the log has it before any hold.
         if not self.steps:
             self._pacer.start()
         self._read(time.monotonic(), sync=False)
@@ -209,7 +171,7 @@ class Cycle:
             self._record(fault)
             log.warning("Bringing the robot to rest. A second Ctrl-C gives damping at once.")
             if cause := robot.finish():
-                self._event("damping", cause=str(cause))
+                self.ledger.event("damping", cause=str(cause))
                 log.error("Damping: %s", cause)
         finally:
             robot.trip(fault)
@@ -227,28 +189,7 @@ class Cycle:
     def _record(self, fault: Fault) -> None:
         if self.activity != "stopped":
             self.activity = "stopped"
-            with suppress(Exception):  # The first fault is the one to tell.
-                self.score()
-            self._note_fall()
-            self._event("fault", reason=fault.reason, message=str(fault), t=self.time_s)
-            self._close_episode(fault.reason, scored=False)
-
-    def _close_episode(self, reason: str, *, scored: bool, judged: bool = True) -> dict[str, Any]:
-        if not self._open:
-            return {}
-        self.score()
-        self._note_fall()
-        self._open = False
-        self._rig.end_episode()
-        metrics = self.scorer.metrics() if scored else {}
-        result = {
-            "success": False if self.has_fallen else (scored and self.scorer.succeeded()) if judged else None,
-            "term_reason": reason,
-            "ep_metrics": metrics and metrics | {WALL_SECONDS: self.elapsed_s()},
-        }
-        self._event("episode_end", **result)
-        self._sync()
-        return result
+            self.ledger.fail(fault, self.time_s)
 
     def _read(self, now: float, sync: bool = True) -> None:
         rig = self._rig
@@ -293,7 +234,7 @@ class Cycle:
             if self._get_up_if_fallen():
                 since = time.monotonic()
                 continue
-            if self._unscored and rig.signals.terminated and not stale:
+            if self.ledger.sent and rig.signals.terminated and not stale:
                 return  # This step is the episode's last, so nothing is left to resume.
             if stale and not paused:
                 activity, cause, most_s = "holding", stale.explain(now), stale.fault_age_s
@@ -303,7 +244,7 @@ class Cycle:
                 activity, cause, since = "paused", self._cause_of_pause(), now
             if activity != self.activity:
                 self.activity = activity
-                self._event(activity, cause=cause, t=self.time_s)
+                self.ledger.event(activity, cause=cause, t=self.time_s)
                 log.warning("%s: %s", activity.capitalize(), cause)
             if paused:
                 self._await_the_relay(now)
@@ -316,7 +257,7 @@ class Cycle:
             if rig.relay:
                 rig.forget()
                 self.handovers += 1
-            self._event("resumed", t=self.time_s)
+            self.ledger.event("resumed", t=self.time_s)
         self.activity = "running"
 
     def _wait_for_new_samples(self) -> None:
@@ -366,24 +307,6 @@ class Cycle:
         if not ((supervisor := self.robot.supervisor) and supervisor.is_needed):
             return False
         self.activity = "recovering"
-        supervisor.get_up(self._of_a_fall)
+        supervisor.get_up(partial(self.ledger.fall_event, self.time_s))
         self._pacer.start(self._pacer.tick)
         return True
-
-    def _note_fall(self) -> None:
-        if self.robot.supervisor:
-            self.robot.supervisor.note_fall(self._of_a_fall)
-
-    def _of_a_fall(self, name: str, **fields: Any) -> None:
-        self.has_fallen = True
-        record = {"event": name, "ep": self.episode, "t": self.time_s, **fields}
-        if self._log:  # As a step, since these come as often.
-            self._log.step(record, time.monotonic())
-
-    def _sync(self) -> None:
-        if self._log:
-            self._log.sync()
-
-    def _event(self, name: str, **fields: Any) -> None:
-        if self._log:
-            self._log.event(name, ep=self.episode, **fields)

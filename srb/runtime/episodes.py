@@ -53,7 +53,7 @@ def run_episodes(
     for length_s in schedule.lengths(lambda: cycle.time_s):
         operator.wait_for_scene(cycle)
         if set_scene:
-            set_scene(cycle.episode + 1)
+            set_scene(cycle.ledger.episode + 1)
         cycle.begin()
         operator.watch(cycle)
         reason, handovers = None, -1
@@ -63,7 +63,7 @@ def run_episodes(
                 source.reset()
             cycle.step(source.act(cycle.observation, cycle.arrays))
             reason = end_reason(cycle, length_s)
-        log_episode(cycle.episode, operator.conclude(cycle, reason))
+        log_episode(cycle.ledger.episode, operator.conclude(cycle, reason))
 
 
 def log_episode(number: int, result: dict[str, Any]) -> None:

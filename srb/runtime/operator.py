@@ -59,7 +59,7 @@ class Operator:
             self._expect_go()
             return cycle.end(reason)
         result = cycle.end(reason, judged=False)
-        if cycle.has_fallen:
+        if cycle.ledger.has_fallen:
             self._expect_go()
             return result
         return result | {"success": self._ask_verdict(cycle)}
@@ -76,11 +76,11 @@ class Operator:
         if not self._verdict:
             log.info(
                 "Was episode %d a success? Press s for yes or f for no, or call %s or %s.",
-                *(cycle.episode + 1, SUCCESS_SERVICE, FAILURE_SERVICE),
+                *(cycle.ledger.episode + 1, SUCCESS_SERVICE, FAILURE_SERVICE),
             )
         cycle.rest_until(lambda: self._verdict)
         assert self._verdict
-        cycle.judge(*self._verdict)
+        cycle.ledger.judge(*self._verdict)
         return self._verdict[0]
 
     def wait_for_scene(self, cycle: Cycle) -> None:

@@ -105,13 +105,13 @@ def status_line(cycle: Cycle, rate_hz: float, now: float) -> str:
     unarmed = "OBSERVING" if cycle.observes else "SHADOW"
     stopped = robot.gate.fault and not cycle.observes
     mode = "STOPPED" if stopped else cycle.activity.upper() if robot.gate.armed else unarmed
-    command = cycle.last.get("sent") or ()
+    command = cycle.ledger.last.get("sent") or ()
     if not robot.gate.armed:
-        command = list(map(_limited, robot.gate.channels, cycle.last.get("wanted", ())))
+        command = list(map(_limited, robot.gate.channels, cycle.ledger.last.get("wanted", ())))
     relay = robot.rig.relay if robot.gate.armed else None
     moving = cycle.activity == "running" and not cycle.observes and command
     parts = [
-        f"{mode} ep {cycle.episode + 1} {cycle.time_s:.1f} s {rate_hz:.0f} Hz",
+        f"{mode} ep {cycle.ledger.episode + 1} {cycle.time_s:.1f} s {rate_hz:.0f} Hz",
         relay.status() if relay else "",  # In place of more targets than a line can show.
         ("sent" if robot.gate.armed else "would send") + "".join(f" {v:+.2f}" for v in command)
         if moving and not relay

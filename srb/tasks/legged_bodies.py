@@ -47,8 +47,12 @@ class Body:
 
     def clearance(self, base: Pose, angles: Mapping[str, float]) -> float:
         """The height of the robot's lowest point."""
+        return min(self.heights(base, angles))
+
+    def heights(self, base: Pose, angles: Mapping[str, float]) -> Iterator[float]:
+        """Of the points that can be lowest. The pose's numbers and the angles may be arrays."""
         poses = self.poses(base, angles)
-        return min(
+        return (
             compose(poses[shape.link], (*point, *IDENTITY[3:]))[2] - radius
             for shape in self.shapes
             for point, radius in extremes(shape)

@@ -105,7 +105,7 @@ class _Run:
     ) -> None:
         self._plan, self._cycle, self._collector = plan, cycle, collector
         self._curator, self._writer = curator, writer
-        cycle.episode = plan.last_episode
+        cycle.ledger.episode = plan.last_episode
 
     def fill(self) -> None:
         plan, cycle, writer = self._plan, self._cycle, self._writer
@@ -143,7 +143,7 @@ class _Run:
             raise
         if decision := curator.decide(cycle):
             success = decision.what == "save"
-            cycle.judge(success, decision.by)
+            cycle.ledger.judge(success, decision.by)
         return self._ending(reason, success, decision), bool(decision)
 
     def _drive(self) -> None:
@@ -155,11 +155,11 @@ class _Run:
         while not (cycle.steps and (cycle.steps == horizon or signals.terminated)):
             cycle.step(collector.act())
             if cycle.steps == 1:  # Only now is it known when the episode's clock started.
-                first.state["times/observed"] = seen_at - cycle.started_at
+                first.state["times/observed"] = seen_at - cycle.ledger.started_at
                 self._writer.add(first)
-            cycle.score()
+            cycle.ledger.score()
             row = self._row(collector.columns())
-            row.state["times/observed"] = cycle.elapsed_s()
+            row.state["times/observed"] = cycle.ledger.elapsed_s()
             self._writer.add(row)
             self._has_steps = True
             if collector.is_over():
@@ -182,7 +182,7 @@ class _Run:
             "judged_by": decision.by if decision else "task",
             "term_reason": reason,
             "started_at": self._started_at,
-            "log_episode": self._cycle.episode,
+            "log_episode": self._cycle.ledger.episode,
             "not_hardware": self._not_hardware,
             **self._collector.attributes(),
         }

@@ -96,7 +96,7 @@ class RecoveryObserver(LeggedObserver):
 
     def is_over(self) -> bool:
         lain_s = self._lain_still_s(self._is_up(self._cycle.arrays))
-        return self._cycle.scorer.succeeded() or lain_s >= GIVEN_UP_AFTER_S
+        return self._cycle.ledger.scorer.succeeded() or lain_s >= GIVEN_UP_AFTER_S
 
     def _begins_to_get_up(self) -> bool:
         is_up = self._is_up(self._cycle.robot.rig.arrays())

@@ -43,7 +43,7 @@ class Collector:
 
     def columns(self) -> dict[str, Any]:
         """Of the step that was scored last."""
-        record = self._cycle.last
+        record = self._cycle.ledger.last
         return {
             "actions": clip_action(record["act"], self._ranges),
             "wanted_actions": record["act"],

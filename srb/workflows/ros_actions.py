@@ -46,7 +46,7 @@ class RemotePolicy:
         """Its endpoints go with the bus."""
 
     def reset(self) -> None:
-        self._link.announce(self._cycle.episode)
+        self._link.announce(self._cycle.ledger.episode)
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
         cycle, link = self._cycle, self._link

@@ -118,7 +118,7 @@ def carry_out(
             view.enter_context(
                 live_view(folder(), spec.rerun.listen_address, spec.rerun.web_port, spec.rerun.grpc_port)
             )
-        cycle.episode = plan.episodes_done - 1
+        cycle.ledger.episode = plan.episodes_done - 1
         if resumes:
             episodes = resumes.tally.episodes
             operator.take_over(cycle, unjudged=bool(episodes) and episodes[-1]["success"] is None)

@@ -111,15 +111,15 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             raise
         handovers = cycle.handovers
         cycle.step(values)
-        cycle.score()
-        record, reason = cycle.last, end_reason(cycle, self._length_s)
+        cycle.ledger.score()
+        record, reason = cycle.ledger.last, end_reason(cycle, self._length_s)
         info = {
             "wanted": list(record["wanted"]),  # Copies, since the gate and the log still use theirs.
             "sent": record["sent"] and list(record["sent"]),
             # At every step, since a wrapper or the caller may end the episode at any of them.
-            "success": not cycle.has_fallen and cycle.scorer.succeeded(),
-            "has_fallen": cycle.has_fallen,
-            "episode_metrics": cycle.scorer.metrics(),
+            "success": not cycle.ledger.has_fallen and cycle.ledger.scorer.succeeded(),
+            "has_fallen": cycle.ledger.has_fallen,
+            "episode_metrics": cycle.ledger.scorer.metrics(),
         }
         if cycle.handovers != handovers:
             info["restarted"] = True
