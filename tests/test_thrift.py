@@ -3,7 +3,12 @@
 import subprocess
 import sys
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
 from srb.recording.tracks import read_tracks
+from srb.recording.walker import Walker
+from srb.runtime.modules import load_module
 from tests.support.runs import written_run
 
 
@@ -20,3 +25,10 @@ print("torch" in sys.modules, bool(importlib.util.find_spec("torch")))"""
 def test_tracks_end_at_the_most_steps():
     tracks = read_tracks(written_run([True] * 3, steps=5), most_steps=7)
     assert {ep: len(track.t) - 1 for ep, track in tracks.items()} == {0: 5, 1: 2}
+
+
+def test_a_walkers_clearances_are_those_of_each_row():
+    walker, rng = Walker(load_module("locomotion").contract, "go2"), np.random.default_rng(0)
+    poses = np.hstack([rng.normal(size=(5, 3)), Rotation.random(5, rng).as_quat()])
+    joints = rng.uniform(-1, 1, (5, 12))
+    np.testing.assert_allclose(walker.clearances(poses, joints), [*map(walker.clearance, poses, joints)])

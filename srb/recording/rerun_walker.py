@@ -79,7 +79,7 @@ class Figure:
             poses[:, 2] -= self._walker.clearances(poses, joints)
             return poses
         if track.t[0] == 0:
-            self._floor_m = self._walker.clearances(poses[:1], joints[:1])[0]
+            self._floor_m = self._walker.clearance(poses[0], joints[0])
         poses[:, 2] -= self._floor_m
         return poses
 

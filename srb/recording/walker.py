@@ -51,14 +51,17 @@ class Walker:
     @property
     def standing_height_m(self) -> float:
         """Of the base. Zero with no model."""
-        standing = np.array([legged_robot(self.robot).standing_pose])
-        return -float(self.clearances(np.array([IDENTITY]), standing)[0])
+        return -self.clearance(np.array(IDENTITY), np.array(legged_robot(self.robot).standing_pose))
 
     def angles(self, joints: Array) -> dict[str, float]:
         return dict(zip(self.joints, joints.tolist(), strict=True))
 
+    def clearance(self, pose: Array, joints: Array) -> float:
+        """The height of the lowest point."""
+        return self.body.clearance(pose.tolist(), self.angles(joints)) if self.body else 0.0
+
     def clearances(self, poses: Array, joints: Array) -> Array:
-        """The height of the lowest point, for each row."""
+        """The same for many rows at once."""
         if not (body := self.body):
             return np.zeros(len(poses))
         heights = body.heights(tuple(poses.T), dict(zip(self.joints, joints.T, strict=True)))
