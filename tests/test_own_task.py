@@ -32,7 +32,7 @@ class Upright(Scorer):
     METRICS = {"height": "inputs", **Scorer.METRICS}
 
     def reward(self, time_s, state, arrays, change):
-        self.height = np.float32(state[0])
+        self.height = np.float32(0.5)
         return self.height
 
     def succeeded(self):
@@ -84,7 +84,7 @@ def test_a_file_with_only_a_scorer_judges_a_declared_env_and_may_use_numpy():
     )
     gen("pole", hardware=["dummy"])
     metrics = drive("zero", "pole", ON_A_DUMMY, RunOptions(episodes=1))["metrics"]
-    assert (metrics["success_rate"], metrics["height"]) == (1.0, 0.0)
+    assert (metrics["success_rate"], metrics["height"]) == (1.0, 0.5)
     with pytest.raises(UserError, match="defines no simulated env"):
         make_sim_env("pole", {})
 
