@@ -367,7 +367,7 @@ KP = np.array([30.0, 20.0, 40.0] * 4)
 SCALE = np.array([0.125, 1.0, 1.0] * 4)
 
 
-def manager_rule(ids, history, most=np.inf):
+def manager_rule(ids, history, most=np.inf, most_target=np.inf, by_frame=False):
     """Isaac Lab's and mjlab's: clip, scale, then each term's past, oldest first, from the first sample."""
 
     def rule(moments):
@@ -376,8 +376,10 @@ def manager_rule(ids, history, most=np.inf):
             frame = [np.clip(now.gyro, -1, 2) * 0.25, COMMAND, (now.q - POSE)[ids], now.dq[ids] * 0.05, last]
             frames = [*(frames or [frame] * history)[1:], frame]
             last = np.clip(now.action, -most, most)
-            motors = by_motor(ids, POSE[ids] + last * SCALE[ids], KP[ids], np.full(12, 0.5))
-            yield np.concatenate([past[term] for term in range(5) for past in frames]), motors
+            targets = np.clip(POSE[ids] + last * SCALE[ids], -most_target, most_target)
+            rows = frames if by_frame else zip(*frames, strict=True)
+            seen = np.concatenate([part for row in rows for part in row])
+            yield seen, by_motor(ids, targets, KP[ids], np.full(12, 0.5))
 
     return rule
 
@@ -436,6 +438,22 @@ def test_isaac_labs_env_that_names_its_orders_needs_nothing():
         env["observations"]["policy"][name]["params"] = {"asset_cfg": order}
     write_yaml("run/env.yaml", env)
     assert_follows(manager_rule(ids, 2), "run")
+
+
+def test_isaac_labs_terms_lay_out_their_own_histories_where_the_group_has_none():
+    env = isaac_env()
+    group = env["observations"]["policy"] | {"history_length": None, "flatten_history_dim": True}
+    for term in filter(lambda part: isinstance(part, dict), group.values()):
+        term |= {"history_length": 3, "flatten_history_dim": False}
+    write_yaml("run/env.yaml", env | {"observations": {"policy": group}})
+    assert_follows(manager_rule(ISAAC_MOTORS, 3, by_frame=True), "run", "joints=isaac")
+
+
+def test_isaac_labs_term_that_numbers_its_joints_asks_for_their_names():
+    env = isaac_env()
+    env["observations"]["policy"]["joint_vel"]["params"] = {"asset_cfg": {"joint_ids": ISAAC_MOTORS}}
+    (gap,) = import_policy(write_yaml("env.yaml", env), "walk", "go2", ["joints=isaac"])["gaps"]
+    assert gap.startswith("terms.joint_vel.joints:")
 
 
 def test_a_height_scan_is_unmeasurable_and_an_unknown_term_is_refused():
@@ -536,6 +554,36 @@ def test_mjlabs_newer_metadata_lacks_only_the_period():
     network = write_network("policy.onnx", 84, metadata=metadata)
     assert yaml.safe_load(import_policy(network, "walk", "go2")["form"]) == {"period_s": None}
     assert_follows(manager_rule(MJLAB_MOTORS, 2), network, "period_s=0.02")
+
+
+@pytest.mark.parametrize("no", ["0.000", "False"])
+def test_mjlabs_histories_that_are_not_flattened_go_by_frame(no):
+    metadata = mjlab_metadata(
+        observation_terms_scale="0.250,1.000,1.000,0.050,1.000",
+        observation_terms_clip="-1.000;2.000" + ",-inf;inf" * 4,
+        observation_terms_history_length="2,2,2,2,2",
+        observation_terms_flatten_history_dim=",".join([no] * 5),
+    )
+    network = write_network("policy.onnx", 84, metadata=metadata)
+    assert_follows(manager_rule(MJLAB_MOTORS, 2, by_frame=True), network, "period_s=0.02")
+
+
+def test_mjlabs_run_gives_the_clips_and_the_orders_that_its_metadata_lacks():
+    ids = list(range(11, -1, -1))
+    scale = ",".join(map(str, SCALE[ids]))
+    write_network("run/run.onnx", 42, metadata=mjlab_metadata(action_scale=scale))
+    joints = {"params": {"asset_cfg": {"joint_names": GO2_MOTORS[::-1], "preserve_order": True}}}
+    terms = {"base_ang_vel": {"scale": 0.25, "clip": (-1, 2)}, "joint_pos": joints}
+    action = {"actuator_names": GO2_MOTORS[::-1], "preserve_order": True, "clip": {".*": (-1.5, 1.5)}}
+    env = {
+        "decimation": 4,
+        "sim": {"mujoco": {"timestep": 0.005}},
+        "observations": {"actor": {"terms": terms | {"joint_vel": joints | {"scale": 0.05}}}},
+        "actions": {"joint_pos": action},
+    }
+    write_yaml("run/params/env.yaml", env)
+    write_yaml("run/params/agent.yaml", {"clip_actions": 2.0})
+    assert assert_follows(manager_rule(ids, 1, most=2.0, most_target=1.5), "run")["notes"] == []
 
 
 def test_mjlabs_older_metadata_takes_the_rest_from_the_runs_env():

@@ -12,20 +12,25 @@ from srb.importing.files import Files, Foreign, Real, Whole
 from srb.importing.formats.isaac_parts import (
     HISTORY,
     POSITION_ACTION,
+    Action,
+    ByJoint,
     Command,
     Params,
     Patterns,
+    Shaping,
+    Term,
+    action_clip,
     command_ranges,
+    history_layout,
     last_name,
     not_positions,
+    or_else,
 )
 from srb.importing.gaps import HISTORY_QUESTIONS
-from srb.importing.joints import OTHERS
 from srb.settings.errors import UserError
 from srb.settings.model import parse
 
 TITLE = "Isaac Lab's env.yaml"
-_ByJoint = dict[str, Real] | Real | None
 _DIRECT_SCALES = {
     "base_lin_vel": r"lin_vel|linear",
     "base_ang_vel": r"ang_vel|angular",
@@ -36,8 +41,8 @@ _DIRECT_SCALES = {
 
 class _Actuator(Foreign):
     joint_names_expr: Patterns
-    stiffness: _ByJoint = None
-    damping: _ByJoint = None
+    stiffness: ByJoint = None
+    damping: ByJoint = None
 
 
 class _Start(Foreign):
@@ -49,30 +54,14 @@ class _Robot(Foreign):
     actuators: dict[str, _Actuator]
 
 
-class _Action(Foreign):
+class _Action(Action):
     class_type: str
-    joint_names: Patterns = None
-    preserve_order: bool = False
-    scale: _ByJoint = 1.0
-    offset: _ByJoint = 0.0
-    use_default_offset: bool = True
-    clip: dict[str, tuple[Real, Real]] | None = None
+    scale: ByJoint = 1.0
 
 
-class _Term(Foreign):
+class _Term(Term):
     func: str
-    params: Params = Field(default_factory=Params)
     modifiers: list[Any] | None = None
-    scale: list[Real] | Real | None = None
-    clip: tuple[Real, Real] | None = None
-    history_length: Whole | None = None
-
-
-class _Group(Foreign):
-    """Its other keys are the terms."""
-
-    history_length: Whole | None = None
-    flatten_history_dim: bool = True
 
 
 class _Sim(Foreign):
@@ -84,12 +73,9 @@ class _Env(Foreign):
     decimation: Whole
     scene: dict[str, Any] = Field(default_factory=dict)
     actions: dict[str, _Action | None] | None = None
-    observations: dict[str, _Group | None] | None = None
+    observations: dict[str, Shaping | None] | None = None
+    """A group's other keys are its terms."""
     commands: dict[str, Command | None] | None = None
-
-
-class _Agent(Foreign):
-    clip_actions: Real | None = None
 
 
 def recognises(data: dict[str, Any]) -> bool:
@@ -111,14 +97,12 @@ def surroundings(data: Any, path: Path, files: Files) -> Data:
         raise UserError(f"{path} has no one robot with actuators: it has {', '.join(robots) or 'none'}.")
     name = "robot" if "robot" in robots else next(iter(robots))
     robot = parse(_Robot, robots[name], str(path), name)
-    agent = files.beside("agent.yaml")
-    most = parse(_Agent, files.read(agent), str(agent)).clip_actions if agent else None
     return {
         "period_s": round(env.sim.dt * env.decimation, 9),
-        "default_pose": _or_else(robot.init_state.joint_pos, 0.0),
+        "default_pose": or_else(robot.init_state.joint_pos, 0.0),
         "stiffness": dict(_gains(robot, "stiffness")) or None,
         "damping": dict(_gains(robot, "damping")) or None,
-        "action_clip": most and (-most, most),
+        "action_clip": action_clip(files),
         "command_ranges": command_ranges(env.commands),
     }
 
@@ -142,37 +126,29 @@ def _managed(env: _Env, files: Files) -> Data:
     if not group:
         raise UserError(f"{files.main} has no observation group 'policy'.")
     given = {name: part for name, part in (group.model_extra or {}).items() if isinstance(part, dict)}
-    terms = {name: _term(name, part, group, env, files) for name, part in given.items()}
+    parsed = {
+        name: files.parse(_Term, part, f"observations.policy.{name}").in_group(group)
+        for name, part in given.items()
+    }
+    terms = {name: _kind(one, env) | one.said | one.joints(name, files) for name, one in parsed.items()}
     (action,) = actions
-    return HISTORY | {
+    return {
+        **HISTORY,
+        **action.said,
         "joints": "motor" if _names_its_orders(action, terms) else None,
-        "action_joints": action.joint_names,
-        "preserve_order": action.preserve_order,
-        "action_scale": _or_else(action.scale, 1.0),
-        "action_offset": None if action.use_default_offset else _or_else(action.offset, 0.0),
-        "target_clip": action.clip,
+        "action_scale": or_else(action.scale, 1.0),
         "observations": list(terms),
         "terms": terms,
-        "history_layout": "term" if group.flatten_history_dim else "frame",
+        "history_layout": history_layout(term.flatten_history_dim for term in parsed.values()),
     }
 
 
-def _or_else(given: _ByJoint, usual: float) -> _ByJoint:
-    return {OTHERS: usual, **given} if isinstance(given, dict) else given
-
-
-def _term(name: str, part: dict[str, Any], group: _Group, env: _Env, files: Files) -> Data:
-    term = files.parse(_Term, part, f"observations.policy.{name}")
-    kind, entity = last_name(term.func), term.params.asset_cfg
-    command = (env.commands or {}).get(term.params.command_name or "")
+def _kind(term: _Term, env: _Env) -> Data:
+    kind, params = last_name(term.func), term.params or Params()
+    command = (env.commands or {}).get(params.command_name or "")
     if kind == "generated_commands" and command and command.velocities:
         kind = "velocity_commands"
-    history = term.history_length if group.history_length is None else group.history_length
-    said: Data = {"kind": f"{kind} with modifiers" if term.modifiers else kind, "scale": term.scale}
-    said |= {"clip": term.clip, "clip_first": True, "history": history or 1, "period_s": term.params.period}
-    if entity.joint_names:
-        said |= {"joints": entity.joint_names, "preserve_order": entity.preserve_order}
-    return said
+    return {"kind": f"{kind} with modifiers" if term.modifiers else kind, "period_s": params.period}
 
 
 def _names_its_orders(action: _Action, terms: Data) -> bool:

@@ -7,7 +7,14 @@ from pydantic import BeforeValidator, Field
 from srb.importing.draft import Data, known
 from srb.importing.files import Files, Foreign, Real, Whole
 from srb.importing.formats import isaac_env
-from srb.importing.formats.isaac_parts import HISTORY, POSITION_ACTION, last_name, not_positions
+from srb.importing.formats.isaac_parts import (
+    HISTORY,
+    POSITION_ACTION,
+    Shaping,
+    history_layout,
+    last_name,
+    not_positions,
+)
 from srb.settings.errors import UserError
 
 TITLE = "Isaac Lab's IO descriptors"
@@ -35,20 +42,13 @@ class _Articulation(Foreign):
     default_joint_damping: list[Real] | None = None
 
 
-class _Overloads(Foreign):
-    scale: list[Real] | Real | None = None
-    clip: tuple[Real, Real] | None = None
-    history_length: Whole | None = None
-    flatten_history_dim: bool = True
-
-
 class _Term(Foreign):
     name: str
     shape: list[Whole] = Field(min_length=1)
     joint_names: list[str] | None = None
     joint_pos_offsets: list[Real] | None = None
     joint_vel_offsets: list[Real] | None = None
-    overloads: _Overloads = Field(default_factory=_Overloads)
+    overloads: Shaping = Field(default_factory=Shaping)
     extras: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -84,7 +84,6 @@ def read(data: dict[str, Any], files: Files) -> Data:
         if joint in (action.joint_names or robot.joint_names)
     ]
     has_gains = bool(is_driven) and all(is_driven)
-    by_frame = not any(term.overloads.flatten_history_dim for term in terms)
     said = {
         "period_s": descriptors.scene.dt,
         "joints": robot.joint_names,
@@ -97,7 +96,7 @@ def read(data: dict[str, Any], files: Files) -> Data:
         "target_clip": action.clip,
         "observations": [term.name for term in terms],
         "terms": {term.name: _term(term) for term in terms},
-        "history_layout": "frame" if by_frame else "term",
+        "history_layout": history_layout(term.overloads.flatten_history_dim for term in terms),
     }
     return HISTORY | (isaac_env.surroundings(files.read(env), env, files) if env else {}) | known(said)
 
@@ -109,8 +108,5 @@ def _term(term: _Term) -> Data:
         "size": term.shape[-1],
         "joints": term.joint_names,
         "offset": term.joint_pos_offsets or term.joint_vel_offsets,
-        "scale": term.overloads.scale,
-        "clip": term.overloads.clip,
-        "clip_first": True,
-        "history": term.overloads.history_length or 1,
+        **term.overloads.said,
     }

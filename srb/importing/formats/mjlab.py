@@ -7,13 +7,24 @@ from pydantic import BeforeValidator, Field
 
 from srb.importing.draft import Data
 from srb.importing.files import Files, Foreign, Real, Whole
-from srb.importing.formats.isaac_parts import HISTORY, Command, command_ranges
+from srb.importing.formats.isaac_parts import (
+    HISTORY,
+    Action,
+    Command,
+    Shaping,
+    Term,
+    action_clip,
+    command_ranges,
+    history_layout,
+)
 from srb.settings.errors import UserError
 from srb.settings.model import parse
 
 TITLE = "mjlab's ONNX metadata"
 REST_BELOW = 0.1
 """unitree_rl_mjlab's gait phase is zero under a command of this norm."""
+_ACTION = "joint_pos"
+"""The action term that the metadata is of."""
 _KINDS = {"joint_pos": "joint_pos_rel", "actions": "last_action", "phase": "gait_phase"}
 _VELOCITY_COMMANDS = (["twist"], ["base_velocity"])
 
@@ -39,19 +50,12 @@ class Metadata(Foreign):
     observation_terms_scale: Annotated[list[list[Real] | Real], BeforeValidator(_split)] | None = None
     observation_terms_clip: Annotated[list[tuple[Real, Real]], BeforeValidator(_split)] | None = None
     observation_terms_history_length: Annotated[list[Whole], BeforeValidator(_split)] | None = None
+    observation_terms_flatten_history_dim: Annotated[list[Real | bool], BeforeValidator(_split)] | None = None
     observation_terms_sensor_body: Names | None = None
 
 
-class _EnvTerm(Foreign):
-    params: dict[str, Any] | None = None
-    scale: list[Real] | Real | None = None
-    clip: tuple[Real, Real] | None = None
-    history_length: Whole | None = None
-
-
-class _Group(Foreign):
-    terms: dict[str, _EnvTerm | None] = Field(default_factory=dict)
-    history_length: Whole | None = None
+class _Group(Shaping):
+    terms: dict[str, Term | None] = Field(default_factory=dict)
 
 
 class _Mujoco(Foreign):
@@ -66,6 +70,7 @@ class _Env(Foreign):
     decimation: Whole
     sim: _Sim
     observations: dict[str, _Group | None]
+    actions: dict[str, Action | None] = Field(default_factory=dict)
     commands: dict[str, Command | None] | None = None
 
 
@@ -77,7 +82,8 @@ def read(data: dict[str, Any], files: Files) -> Data:
     metadata, env = files.parse(Metadata, data), _env(files)
     names = metadata.observation_names
     group = (env.observations.get("actor") or env.observations.get("policy")) if env else None
-    terms = {name: _term(name, metadata, group) for name in names}
+    in_env = {name: term.in_group(group) for name, term in group.terms.items() if term} if group else {}
+    terms = {name: _term(name, metadata, in_env.get(name), files) for name in names}
     columns = {
         "scale": metadata.observation_terms_scale,
         "clip": metadata.observation_terms_clip,
@@ -96,8 +102,13 @@ def read(data: dict[str, Any], files: Files) -> Data:
         files.asks["observation_scale"] = (
             "this metadata has no scales: give 1 for unscaled terms, and terms.NAME.scale for any other"
         )
-    scale = metadata.action_scale
+    scale, action = metadata.action_scale, env.actions.get(_ACTION) if env else None
+    flattened = metadata.observation_terms_flatten_history_dim or [
+        in_env.get(name, Term()).flatten_history_dim for name in names
+    ]
     return {
+        **(action.said if action else {}),
+        "action_clip": action_clip(files),
         "period_s": env and round(env.sim.mujoco.timestep * env.decimation, 9),
         "joints": metadata.joint_names,
         "default_pose": metadata.default_joint_pos,
@@ -107,6 +118,7 @@ def read(data: dict[str, Any], files: Files) -> Data:
         "observations": names,
         "terms": terms,
         **HISTORY,
+        "history_layout": history_layout(map(bool, flattened)),
         "command_ranges": env and command_ranges(env.commands),
     }
 
@@ -116,14 +128,10 @@ def _env(files: Files) -> _Env | None:
     return parse(_Env, files.read(path), str(path)) if path else None
 
 
-def _term(name: str, metadata: Metadata, group: _Group | None) -> Data:
+def _term(name: str, metadata: Metadata, term: Term | None, files: Files) -> Data:
     said: Data = {"kind": _KINDS.get(name), "clip_first": True}
     if name == "command" and metadata.command_names in _VELOCITY_COMMANDS:
         said["kind"] = "velocity_commands"
-    term = group.terms.get(name) if group else None
-    if group and term:
-        history = term.history_length if group.history_length is None else group.history_length
-        said |= {"scale": term.scale, "clip": term.clip, "history": history or 1}
     if name == "phase":
-        said |= {"period_s": term and (term.params or {}).get("period"), "rest_below": REST_BELOW}
-    return said
+        said |= {"period_s": term and term.params and term.params.period, "rest_below": REST_BELOW}
+    return said | term.said | term.joints(name, files) if term else said
