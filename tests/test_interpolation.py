@@ -12,11 +12,14 @@ from srb.validation.spec import load_spec
 from srb.validation.srb_session import as_ours
 
 KEYS = {"task": "walk", "n": 3, "name": "n", "list": [1.5, "${n}"], "group": {"a": "${.b}", "b": "${..task}"}}
+KEYS |= {"escaped": {"text": r"\${task}"}, "twin": "${escaped}"}
 FORMS = [
     *("${task}", "${ n }", "${list[1]}", "${list.0}", "${group.a}", "${${name}}", "${.task}"),
     *("${oc.env:ROOT}", "${oc.env:UNSET,7}", "${oc.env:UNSET, a b}", "${oc.env:UNSET,'x, ${n}'}"),
     *("${oc.env:UNSET,${oc.env:ROOT}/runs}", "${oc.env:UNSET,null}", "${oc.env:UNSET,http://a:1}"),
     *("${oc.decode:${oc.env:COUNT}}", "${oc.decode:'1e-3'}", "${oc.select:nothing,2}", "${oc.select:n,2}"),
+    *("${oc.env:UNSET, a ${task} }", "${oc.env:UNSET,a: b}", "${oc.env:UNSET,1e3}", "${oc.select:x,.5}"),
+    *("${oc.select:x,1_000}", "${twin.text}"),
     *(r"\${task}", r"\\${task}", "C:\\runs", "$", "}", "it's", " a, b: c"),
 ]
 
@@ -55,6 +58,8 @@ def test_so_do_forms_in_a_row(value):
         ("${it}", "refers to itself"),
         ("${task", "not closed"),
         ("${oc.env:UNSET}", "UNSET is not set"),
+        ("${oc.select:nothing,[a]}", "not a list"),
+        (r"${oc.env:UNSET,a\ b}", "backslash"),
         ("${env:ROOT}", "Did you mean 'oc.env'"),
         ("${oc.create:'a: 1'}", "no resolver 'oc.create'"),
     ],
@@ -62,6 +67,11 @@ def test_so_do_forms_in_a_row(value):
 def test_a_bad_one_is_named(value, message):
     with pytest.raises(UserError, match=f"spec.yaml: 'it': .*{message}"):
         interpolated(KEYS | {"it": value}, "spec.yaml")
+
+
+def test_a_default_does_not_hide_the_fault_of_a_key_that_is_there():
+    with pytest.raises(UserError, match=r"'root': .*UNSET is not set"):
+        interpolated({"it": "${oc.select:root,runs}", "root": "${oc.env:UNSET}"}, "spec.yaml")
 
 
 @pytest.mark.parametrize("name", ["GITHUB_TOKEN", "WANDB_API_KEY", "DB_PASSWORD", "AWS_SECRET_ACCESS_KEY"])

@@ -185,6 +185,7 @@ def test_a_log_and_a_history_survive_an_editor():
     ("word", "message"),
     [
         ("env.seed=", "env.seed= has no value"),
+        ("env.colour=#ff0000", "a # starts a comment"),
         ("env..seed=1", "not a key"),
         ("env.seed=010", "env.seed: 010 could be 10"),
         ("evn.seed=1", "Did you mean 'env.seed'"),

@@ -16,7 +16,7 @@ _RESOLVERS = ("oc.env", "oc.decode", "oc.select")
 _SECRET = re.compile(
     r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(API|ACCESS|PRIVATE)?(KEY|PASS|PAT|AUTH)(_|$)", re.I
 )
-_SIGNS = re.compile(r"""(\\+(?:\$\{)?|\$\{|[}:,'"])""")
+_SIGNS = re.compile(r"""(\\+(?:\$\{)?|\$\{|[}:,'"]|\s+)""")
 _Key = tuple[Any, ...]
 
 
@@ -76,17 +76,28 @@ class _Document:
     def _until(self, tokens: Iterator[str], ends: Collection[str]) -> tuple[Any, str]:
         """The value up to the first of `ends`, and that one. An interpolation alone keeps its type."""
         parts: list[Any] = []
-        is_argument, is_text = "," in ends, False
+        is_argument, is_text, space = "," in ends, False, ""
         for token in tokens:
             if token in ends:
                 break
+            if is_argument and token.isspace():  # It counts only between an argument's parts.
+                space = token
+                continue
+            parts += [space] * bool(space and parts)
+            space = ""
             if token.endswith("${"):
                 slashes = len(token) - 2
                 parts += ["\\" * (slashes // 2)] * (slashes > 1)
                 parts.append("${" if slashes % 2 else self._budget.copy(self._interpolation(tokens)))
             elif is_argument and token in ("'", '"'):
                 parts.append(str(self._until(tokens, (token,))[0]))
-            elif token := token.strip() if is_argument else token:
+            elif ends and token[0] == "\\":
+                raise ValueError(
+                    "a backslash inside ${} is not read. Leave it out, and put the argument in quotes"
+                )
+            elif is_argument and not parts and token[0] in "[{":
+                raise ValueError("an argument is not a list or a mapping. Write ${oc.decode:'[a, b]'}")
+            else:
                 parts.append(token)
                 is_text = True
         else:
@@ -116,10 +127,11 @@ class _Document:
             raise ValueError(f"{resolver} has too many arguments. Put one that has a comma in quotes")
         if resolver == "oc.decode":
             return parse_yaml(first, "what oc.decode is given") if isinstance(first, str) else first
+        depth = len(self.open_keys)
         try:
             return _variable(str(first)) if resolver == "oc.env" else self._select(str(first))
         except _Absent:
-            if not default:
+            if not default or len(self.open_keys) > depth:  # The key is there, and its value is at fault.
                 raise
             return str(default[0]) if resolver == "oc.env" and default[0] is not None else default[0]
 
@@ -130,9 +142,10 @@ class _Document:
         parts = [*(self.open_keys[-1][:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", reference)]
         key: _Key = ()
         value: Any = self._data
+        is_resolved = False
         for part in map(str, parts):
-            if isinstance(value, str):
-                value = self.resolved(key, value)
+            if not is_resolved and (key in self._done or isinstance(value, str)):
+                value, is_resolved = self.resolved(key, value), True
             if isinstance(value, dict) and part in value:
                 key, value = (*key, part), value[part]
             elif isinstance(value, list) and part.isdecimal() and int(part[:9]) < len(value):
@@ -140,13 +153,15 @@ class _Document:
             else:
                 known = suggestion(part, value if isinstance(value, dict) else ())
                 raise _Absent(f"${{{reference:.80}}} names no key of this file. {known}")
-        return self.resolved(key, value)
+        return value if is_resolved else self.resolved(key, value)
 
 
 def _literal(text: str) -> Any:
     """An argument without quotes."""
-    is_plain = re.fullmatch(r"null|true|false|[-+]?(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?", text, re.I)
-    return parse_yaml(text.lower(), "an argument") if is_plain else text
+    if re.fullmatch(r"null|true|false|[-+]?(0|[1-9](_?\d)*)", text, re.I):
+        return parse_yaml(text.lower(), "an argument")
+    is_fraction = re.fullmatch(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", text, re.I)
+    return float(text) if is_fraction else text
 
 
 def _variable(name: str) -> str:

@@ -33,6 +33,8 @@ def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, di
             raise UserError(f"'{key:.80}' is not a key. Join its parts with single dots.")
         if not text.strip():
             raise UserError(f"{key}= has no value. Give one; for none at all, write {key}=null.")
+        if text.lstrip().startswith("#"):
+            raise UserError(f"{word}: a # starts a comment. For text, write \"{key}='{text}'\".")
         value = parse_yaml(text, f"The value of {key}", blanks=False)
         if path[-1] == _HAS_PRESETS and isinstance(value, str):
             value = {"preset": value}
