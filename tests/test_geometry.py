@@ -114,7 +114,7 @@ def test_shapes_survive_their_file_and_a_urdf():
         Capsule("a", (1, 0, 0), (1, 0, 0), 0.1, True),
     )
     shapes = Shapes(
-        (capsule, Box("a", (0, 1, 0), (0.1, 0.2, 0.3), (0.6, 0, 0, 0.8)), ball), (("a", "b"),), "12"
+        (capsule, Box("a", (0, 1, 0), (0.1, 0.2, 0.3), (0.6, 0, 0, 0.8)), ball), (("a", "1e3"),), "12"
     )
     write_shapes(Path("a.yaml"), shapes, "a robot")
     assert read_shapes(Path("a.yaml")) == shapes

@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from srb.checkpoints.run_folder import Training
 from srb.cli.main import spread_lists
@@ -14,7 +16,7 @@ from srb.importing.record import Record
 from srb.policies.artifact import Manifest
 from srb.recording.run_log import read_records
 from srb.settings.errors import UserError
-from srb.settings.files import read_yaml
+from srb.settings.files import dump_yaml, parse_yaml, read_yaml
 from srb.settings.model import parse
 from srb.settings.overrides import parse_overrides, refuse_repeats
 from srb.sim.randomisation import load_randomisation
@@ -255,3 +257,10 @@ def test_hardware_takes_a_list_with_overrides_anywhere():
 def test_a_later_format_is_refused_for_its_version_alone(read):
     with pytest.raises(UserError, match=r"later\.yaml: 'format_version' is 2, and [^']*$"):
         read(saved("later.yaml", "format_version: 2\nnew_key: 1"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.text() | st.text("018_.ex+-:#~< ", max_size=4), st.floats(allow_nan=False), st.booleans())
+def test_what_we_write_is_read_back(text, number, one_line):
+    data = {text: [text, number]}
+    assert parse_yaml(dump_yaml(data, one_line=one_line).encode(), "it", blanks=False) == data

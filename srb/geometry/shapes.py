@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from srb.contract.geometry import IDENTITY, compose
 from srb.geometry.urdf import Point
-from srb.settings.files import read_yaml, write_text
+from srb.settings.files import dump_yaml, read_yaml, write_text
 from srb.settings.model import Number, Positive, Settings, parse
 
 
@@ -119,8 +119,6 @@ def _unit(quaternion: Point) -> Point:
 
 def write_shapes(path: Path, shapes: Shapes, origin: str) -> None:
     """A line for each shape. `origin` says what they were fitted to."""
-    import yaml
-
     sections: dict[str, list[Any]] = {"capsules": [], "boxes": [], "spheres": []}
     for shape in shapes.shapes:
         fields = {
@@ -137,9 +135,9 @@ def write_shapes(path: Path, shapes: Shapes, origin: str) -> None:
     lines = [
         f"# Fitted to {origin} by `srb robot shapes`. Metres, in each link's frame.",
         "format_version: 1",
+        f"urdf_sha256: '{shapes.urdf_sha256}'",
     ]
-    lines.append(f"urdf_sha256: '{shapes.urdf_sha256}'")
     for name, entries in sections.items():
-        flow = (yaml.safe_dump(one, default_flow_style=True, sort_keys=False, width=999) for one in entries)
-        lines += [f"{name}:", *(f"  - {text.strip()}" for text in flow)] if entries else []
+        rows = [f"  - {dump_yaml(one, one_line=True).strip()}" for one in entries]
+        lines += [f"{name}:", *rows] if rows else []
     write_text(path, "\n".join(lines) + "\n")

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,12 +24,14 @@ def parse_yaml(text: str | bytes, source: str, *, blanks: bool = True) -> Any:
     return Reader(text, source, blanks).read()
 
 
-def dump_yaml(data: Any) -> str:
+def dump_yaml(data: Any, *, one_line: bool = False) -> str:
+    """As `parse_yaml` reads it back."""
     import yaml
 
     from srb.settings.yaml_dialect import Dumper
 
-    return yaml.dump(data, Dumper=Dumper, sort_keys=False)
+    width = sys.maxsize if one_line else None
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, default_flow_style=one_line, width=width)
 
 
 def expanded(name: str | Path) -> Path:

@@ -1,13 +1,11 @@
 """A first profile for a wheeled base, from what it offers. Where it offers several, the operator chooses."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-import yaml
-
 from srb.hardware.adapters.ros_odometry import ODOMETRY
 from srb.safety.graph_checks import Offer
+from srb.settings.files import dump_yaml
 from srb.transport.messages import TWIST, TWIST_STAMPED
 from srb.transport.tf_message import TF_MESSAGE
 from srb.workflows.survey import Links
@@ -64,5 +62,5 @@ def _pose(frames: Mapping[Offer, Links]) -> Iterator[str]:
 
 
 def _line(adapter: str, settings: dict[str, Any], note: str = "") -> str:
-    flow = yaml.safe_dump(settings, default_flow_style=True, sort_keys=False, width=math.inf).strip()
+    flow = dump_yaml(settings, one_line=True).strip()
     return f"  {adapter}: {flow} # {note}." if note else f"  {adapter}: {flow}"
