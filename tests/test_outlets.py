@@ -14,7 +14,7 @@ import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from srb.outlets.github import post_status
+from srb.outlets.github import current_commit, post_status
 from srb.workflows.validate import Outlets
 from srb.workflows.verdict import rebuild_summary, share
 from tests.support.run import PATIENT, SRB, until
@@ -122,6 +122,23 @@ def test_a_pull_requests_status_goes_to_its_head_in_a_form_that_github_takes(
     words = json.loads(Path("gh.json").read_text())
     assert words[3].endswith(f"/statuses/{marked}")
     assert words[-1] == "--raw-field=description=" + "é?" * 70
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_posted"), [("tracked", False), ("specs/new.yaml", False), ("logs/run.yaml", True)]
+)
+def test_a_status_vouches_only_for_what_is_committed(gh, changed, is_posted):
+    Path("tracked").touch()
+    for words in ("init -q", "add tracked", "-c user.name=ci -c user.email=ci@localhost commit -q -m start"):
+        subprocess.run(["git", *words.split()], check=True)
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    Path(changed).parent.mkdir(exist_ok=True)
+    Path(changed).write_text("changed")
+    assert current_commit() == (head if is_posted else f"{head}-dirty")
+    share(
+        rebuild_summary(written_run([True], header={"code_sha": current_commit()})), wandb=False, status=True
+    )
+    assert Path("gh.json").exists() == is_posted
 
 
 def test_no_status_is_posted_for_a_rehearsal(gh):

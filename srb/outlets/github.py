@@ -11,20 +11,32 @@ from srb.settings.files import read_json
 
 UNKNOWN_COMMIT = "unknown"
 TIMEOUT_S = 30.0
+_DIRTY = "-dirty"
+_PROJECT_FILES = ("srb_real/*.py", "srb_tasks/*.py", "srb_families/*.py", "specs", "profiles", "models")
 # GitHub's limits on a description.
 _LONGEST_DESCRIPTION, _REFUSED_LETTERS = 140, re.compile("[^\x00-\uffff]")
 
 
 def current_commit() -> str:
+    """It ends in `-dirty` if a tracked file differs from it, or if it lacks a file of the project's."""
     try:
-        return _run("git", "rev-parse", "--verify", "HEAD")
+        commit = _run("git", "describe", "--always", "--abbrev=64", "--exclude=*", f"--dirty={_DIRTY}")
+        if _run("git", "ls-files", "--others", "--exclude-standard", "--", *_PROJECT_FILES):
+            return commit.removesuffix(_DIRTY) + _DIRTY
     except UserError:
         return UNKNOWN_COMMIT
+    return commit
+
+
+def why_no_status(commit: str) -> str | None:
+    if commit == UNKNOWN_COMMIT:
+        return "the project is not in a git repository with a commit"
+    return "the project has changes that are not committed" if commit.endswith(_DIRTY) else None
 
 
 def post_status(commit: str, task: str, passed: bool, description: str) -> None:
-    if commit == UNKNOWN_COMMIT:
-        raise UserError("the run was not made in a git repository with a commit")
+    if reason := why_no_status(commit):
+        raise UserError(reason)
     # Given only a name, `gh api` asks its default host, even if the remote is on another.
     named = os.environ.get("GH_REPO", "").split()
     repository = urlsplit(_run("gh", "repo", "view", *named, "--json=url", "--jq=.url"))

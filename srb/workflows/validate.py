@@ -13,7 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from srb.hardware.profile import PROFILE_GROUPS
-from srb.outlets.github import current_commit
+from srb.outlets.github import current_commit, why_no_status
 from srb.outlets.live_view import live_view
 from srb.recording.folders import new_run_folder, utc_stamp, versions
 from srb.recording.run_log import RunLog
@@ -179,6 +179,8 @@ def _warn_of_missing(outlets: Outlets) -> None:
         log.warning("Warning: --wandb needs the 'wandb' extra, so nothing will be uploaded.")
     if outlets.post_status and not which("gh"):
         log.warning("Warning: --post-status needs GitHub's `gh`, so no status will be posted.")
+    elif outlets.post_status and (reason := why_no_status(current_commit())):
+        log.warning("Warning: no status will be posted, since %s.", reason)
 
 
 def _check_abort(path: str, now: float) -> None:
