@@ -79,6 +79,11 @@ def test_profiles_of_robots_on_cmd_vel_move_the_device(profile):
     assert "/teleop/cmd_vel" in prepare(profile=profile)[1].controls
 
 
+def test_the_controls_name_full_speed_and_only_a_toggle_that_does_something():
+    controls = prepare(pos_sensitivity=0.1, rot_sensitivity=0.5)[1].controls
+    assert controls.endswith("full speed is a linear.x of 1 and an angular.z of 0.25.")
+
+
 @pytest.mark.parametrize(
     ("device", "topic", "message", "problem"),
     [

@@ -44,7 +44,13 @@ class Device(ABC):
 
     @property
     @abstractmethod
-    def controls(self) -> str: ...
+    def controls(self) -> str:
+        """How to move with it."""
+
+    @property
+    @abstractmethod
+    def toggle(self) -> str:
+        """What toggles a gripper, or whatever else the mapping's event changes."""
 
     @abstractmethod
     def open(self, bus: Bus) -> None: ...

@@ -42,10 +42,11 @@ class Haptic(DelayedDevice):
 
     @property
     def controls(self) -> str:
-        return (
-            f"hold the stylus's button ({self.topics['hold_topic'].name}) to move; "
-            f"true on {self.topics['toggle_topic'].name} toggles the gripper"
-        )
+        return f"hold the stylus's button ({self.topics['hold_topic'].name}) to move"
+
+    @property
+    def toggle(self) -> str:
+        return f"true on {self.topics['toggle_topic'].name}"
 
     def _take(self, now: float) -> Reading:
         self._sensitivity = self._setting("sensitivity_topic", self._sensitivity)

@@ -57,10 +57,11 @@ class Joystick(TopicDevice):
     def controls(self) -> str:
         given = self._settings
         axes = ", ".join(f"{name} on axis {index}" for name, index in given.axes.items())
-        return (
-            f"hold button {given.hold_button} to move ({axes}); "
-            f"with it, button {given.toggle_button} toggles the gripper"
-        )
+        return f"hold button {given.hold_button} to move ({axes})"
+
+    @property
+    def toggle(self) -> str:
+        return f"with it, button {self._settings.toggle_button}"
 
     def _problem(self) -> str | None:
         if problem := super()._problem():

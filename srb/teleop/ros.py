@@ -41,11 +41,15 @@ class RosDevice(DelayedDevice):
 
     @property
     def controls(self) -> str:
-        motion, toggle = self.topics["topic"], self.topics["toggle_topic"]
+        motion, (linear, angular) = self.topics["topic"], self._factors[::3]
         return (
             f"keep publishing a {motion.type.rpartition('/')[2]} on {motion.name} to move; "
-            f"true on {toggle.name} toggles the gripper"
+            f"full speed is a linear.x of {1 / linear:.3g} and an angular.z of {1 / angular:.3g}"
         )
+
+    @property
+    def toggle(self) -> str:
+        return f"true on {self.topics['toggle_topic'].name}"
 
     def _take(self, now: float) -> Reading:
         reading = Reading(toggles=sum(self._messages("toggle_topic", decode_bool)))

@@ -33,7 +33,11 @@ class SpaceMouse(Device):
 
     @property
     def controls(self) -> str:
-        return "push and twist the cap to move; the left button resets; the right one toggles the gripper"
+        return "push and twist the cap to move; the left button resets"
+
+    @property
+    def toggle(self) -> str:
+        return "the right one"
 
     def open(self, bus: Bus) -> None:
         import pyspacemouse

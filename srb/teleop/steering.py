@@ -52,6 +52,8 @@ class Steering:
             for name, part, neutral, toggled in zip(contract.channel_units, parts, *at_rest, strict=True)
         ]
         self._event = self._has_toggled = False
+        self.toggled = [channel.name for channel in self._channels if channel.neutral != channel.toggled]
+        """The channels that a device's toggle changes."""
 
     def reset(self, rest: Sequence[float]) -> None:
         self._event = self._has_toggled = False

@@ -46,7 +46,10 @@ class Human:
         """Whether a device was deflected, held or toggled at the last `act`."""
         self.on_button: Callable[[str], None] | None = None
         """Called from `act`, with "reset" for the SpaceMouse's left button."""
-        self.controls = "\n".join(["Controls:", *(f"  {one.NAME}: {one.controls}." for one in devices)])
+        self.controls = "Controls:"
+        for device in devices:
+            toggle = f"; {device.toggle} toggles {', '.join(steering.toggled)}" if steering.toggled else ""
+            self.controls += f"\n  {device.NAME}: {device.controls}{toggle}."
 
     def open(self, robot: Robot) -> None:
         self._robot = robot
