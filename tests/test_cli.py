@@ -12,6 +12,7 @@ from scripts.reference.commands import shown_commands
 from srb import __version__
 from srb.cli.main import app
 from srb.cli.options import TWIN_KEYS
+from srb.hardware.profile import load_profile
 from srb.sim.wire import TwinSettings
 from tests.support.run import EVAL, srb
 from tests.support.runs import written_run
@@ -19,6 +20,18 @@ from tests.support.runs import written_run
 
 def test_version():
     assert CliRunner().invoke(app, ["--version"]).output == f"srb-real {__version__}\n"
+
+
+@pytest.mark.parametrize("group", ["agent", "real_agent"])
+def test_only_eval_offers_a_model(group):
+    helps = [CliRunner().invoke(app, [group, verb, "-h"]).output for verb in ("zero", "rand", "eval")]
+    assert [("--model" in text, "--algo" in text) for text in helps] == [(False, False)] * 2 + [(True, True)]
+
+
+def test_a_projects_yml_profile_comes_before_a_shipped_one():
+    Path("profiles").mkdir()
+    Path("profiles/leo_rover.yml").write_text("safety: {robot_timeout_s: 0.125}")
+    assert load_profile("leo_rover").safety.robot_timeout_s == 0.125
 
 
 def test_every_option_has_help_and_no_summary_is_cut_off():

@@ -16,9 +16,6 @@ app.command("train")(train.in_simulation)
 app.command("robustness")(robustness.sweep)
 
 
-@app.command("eval", help="Run a policy, and write a baseline for validation.")
-@app.command("rand", help="Send random actions.")
-@app.command("zero", help="Send zero actions.")
 def evaluate(
     context: typer.Context,
     env: o.Env,
@@ -49,3 +46,6 @@ def evaluate(
         describe_run,
         json,
     )
+
+
+o.add_runs(app, evaluate, "Run a policy, and write a baseline for validation.")

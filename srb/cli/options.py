@@ -1,5 +1,8 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +29,16 @@ def group(help_text: str, add_completion: bool = False) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+
+def add_runs(app: typer.Typer, run: Callable[..., None], eval_help: str) -> None:
+    """`zero`, `rand` and `eval`, of which only the last has --model and --algo."""
+    bare: Any = update_wrapper(partial(run), run)
+    options = inspect.signature(run).parameters.values()
+    bare.__signature__ = inspect.Signature([one for one in options if one.name not in ("model", "algo")])
+    app.command("zero", help="Send zero actions.")(bare)
+    app.command("rand", help="Send random actions.")(bare)
+    app.command("eval", help=eval_help)(run)
 
 
 def settings_argument(help_text: str) -> Any:

@@ -20,9 +20,6 @@ app.command("import", short_help="Take over a legged policy from another project
 )
 
 
-@app.command("eval", help="Run a policy.")
-@app.command("rand", help="Send random actions.")
-@app.command("zero", help="Send zero actions.")
 def drive(
     context: typer.Context,
     env: o.Env,
@@ -56,6 +53,7 @@ def drive(
     report(lambda: drive(str(context.info_name), env, robot, run, model, algo), describe_run, json)
 
 
+o.add_runs(app, drive, "Run a policy.")
 app.command("train")(train.on_robot)
 app.command()(teleop.teleop)
 app.command()(teleop.ros)

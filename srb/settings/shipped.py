@@ -13,7 +13,8 @@ SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 
 
 def named_yaml(kind: str) -> dict[str, Path]:
-    return {file.stem: file for root in (SHIPPED, Path.cwd()) for file in (root / f"{kind}s").glob("*.yaml")}
+    folders = (SHIPPED / f"{kind}s", Path.cwd() / f"{kind}s")
+    return {file.stem: file for one in folders for ending in ("*.yml", "*.yaml") for file in one.glob(ending)}
 
 
 def find_yaml(kind: str, name: str | Path) -> Path:
