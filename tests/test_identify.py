@@ -226,7 +226,9 @@ def test_nothing_moves_unless_it_was_asked_for_and_confirmed(words, message):
 def test_the_test_motion_goes_through_the_gate_to_a_twin():
     limit = "safety.limits.linear.max_rate=0.5"
     options = ("--env=waypoint_navigation", "--duration=12", "--speed-scale=0.5", "--yes", "--json")
-    result = json.loads(srb("real_agent", "identify", "--excite", *options, limit, *PATIENT).stdout)
+    done = srb("real_agent", "identify", "--excite", *options, limit, *PATIENT)
+    assert (done.stderr.count("Module:"), "Episode 1" in done.stderr) == (1, False)
+    result = json.loads(done.stdout)
     sent = np.array([record["sent"][0] for record in records("logs") if "sent" in record])
     assert 0.04 < np.abs(sent).max() <= 0.08
     assert np.abs(np.diff(sent)).max() <= 0.5 * 0.04 + 1e-9

@@ -47,6 +47,7 @@ def run_episodes(
     schedule: Schedule,
     set_scene: Callable[[int], None] | None = None,
     operator: Operator | None = None,
+    show_scores: bool = True,
 ) -> None:
     """`set_scene` is called with the episode's number while the robot rests before it."""
     operator = operator or Operator()
@@ -63,7 +64,9 @@ def run_episodes(
                 source.reset()
             cycle.step(source.act(cycle.observation, cycle.arrays))
             reason = end_reason(cycle, length_s)
-        log_episode(cycle.ledger.episode, operator.conclude(cycle, reason))
+        result = operator.conclude(cycle, reason)
+        if show_scores:
+            log_episode(cycle.ledger.episode, result)
 
 
 def log_episode(number: int, result: dict[str, Any]) -> None:

@@ -46,6 +46,8 @@ class Driver(NamedTuple):
     header: dict[str, Any]
     """What the log says of it."""
     link: Link | None = None
+    tries_the_task: bool = True
+    """If not, its score means nothing, and is not shown."""
 
 
 def drive(
@@ -69,14 +71,14 @@ def drive(
 
 def run_verb(
     verb: str,
-    env_id: str,
+    env: str | Module,
     options: RobotOptions,
     run: RunOptions,
     make_driver: Callable[[Module, Setup], Driver],
 ) -> dict[str, Any]:
     """Run until the episodes or the duration are over, or until a fault or a signal. Returns the result."""
     settings = parse_overrides(options.overrides, ("env", *PROFILE_GROUPS))
-    module = load_module(env_id)
+    module = load_module(env) if isinstance(env, str) else env
     schedule = Schedule(episode_length_s(module, settings["env"]), run.episodes, run.duration_s)
     setup = options.setup(module, settings)
     if run.recover is not None:
@@ -88,7 +90,7 @@ def run_verb(
     if starts_fallen(module.contract) and not has_several:
         schedule = replace(schedule, episodes=1)  # One that is ended early leaves time for another.
     operator = Operator(sets_scene=starts_fallen(module.contract) and has_several and not run.shadow)
-    source, header, link = make_driver(module, setup)
+    source, header, link, tries_the_task = make_driver(module, setup)
     folder = cache(lambda: new_run_folder(run.logdir / module.task / verb))
     recording = Recording(run.logdir, folder, {"episode_s": schedule.episode_s, **header})
     with (
@@ -98,7 +100,7 @@ def run_verb(
         ) as cycle,
     ):
         outcome.started = True
-        run_episodes(cycle, source, schedule, operator=operator)
+        run_episodes(cycle, source, schedule, operator=operator, show_scores=tries_the_task)
     tally = tally_run(folder())
     return {
         "exit_code": outcome.exit_code,

@@ -92,9 +92,8 @@ def excite_and_identify(
     # Whatever the profile says, only this run's command line can answer in the operator's place.
     unanswered = ["hardware.unitree.feet_in_the_air=false"] if "unitree" in setup.hardware else []
     options = replace(options, overrides=[*unanswered, *options.overrides, length])
-    run = run_verb(
-        VERB, env_id, options, RunOptions(episodes=1, logdir=logdir), lambda *_: Driver(motion, {})
-    )
+    driver = Driver(motion, {}, tries_the_task=False)
+    run = run_verb(VERB, module, options, RunOptions(episodes=1, logdir=logdir), lambda *_: driver)
     if run["exit_code"]:
         log.error("Not identified. For what was recorded: srb real_agent identify %s", run["run_dir"])
         return run | {"channels": []}
