@@ -1,10 +1,14 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from srb.cli.output import Finished, errors_as
 from srb.hardware.profile import load_profile
 from srb.hardware.registry import make_adapters
+from srb.hardware.rig import Rig
+from srb.runtime.modules import load_module
 from srb.settings.errors import UserError
 from srb.workflows.options import RobotOptions
 from srb.workflows.plan import SpecChoice, make_plan
@@ -38,6 +42,50 @@ def test_the_manuals_adapter_runs_from_its_file(tmp_path, folder, rover):
     done = srb("real_agent", "zero", "--env", "waypoint_navigation", *words)
     assert (done.returncode, type(json.loads(done.stdout))) == (0, dict)
     assert events(tmp_path, "episode_start")[0]["obs"] == [0.5, 0.25, 0.0, 1.0]
+    assert list(events(tmp_path, "run_start")[0]["own_code"]) == [str(folder / "beacon.py")]
+
+
+OWN = """
+import numpy as np
+from srb.hardware.adapter import Adapter, Output
+from srb.transport.seam import Topic
+from srb.transport.stop import StopMessage
+
+class Own(Adapter):
+    NAME = "own"
+
+    def supply(self, leaf):
+        return lambda: np.float32([1, 2])
+
+    def drive(self, term):
+        return Output(term, StopMessage(Topic("/out", "std_msgs/msg/Bool"), bytes(5)), bytes)
+"""
+
+
+def observe(text):
+    Path("own.py").write_text(text)
+    return Rig(load_module("waypoint_navigation").contract, make_adapters(["own.py"], {})).observation()
+
+
+def test_a_leaf_may_be_a_numpy_array():
+    assert observe(OWN) == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("[1, 2]", "[1, 2, 3]", "takes 2 values, but its adapter gave 3"),
+        (", bytes(5)", "", "line 14, in drive: ValueError: nothing would stop this output"),
+        ("bytes(5)", "{'data': False}", "a stop's data must be bytes"),
+        ("return Output", "return ", "`drive` gave no Output"),
+        ("(self, leaf)", "(self)", "Own.supply must take (self, leaf)"),
+        ('"own"', '"own"\n    class SETTINGS: pass', "Subclass srb.settings.model.Settings"),
+    ],
+)
+def test_a_beginners_mistake_gets_one_message(old, new, said, caplog):
+    with pytest.raises(Finished), errors_as():
+        observe(OWN.replace(old, new))
+    assert said in caplog.text
 
 
 def test_a_profile_adds_a_file_beside_it(folder):
@@ -79,7 +127,7 @@ def test_an_installed_package_offers_one_by_entry_point(folder, monkeypatch):
         ("", "absent.py", "no adapter file"),
         (START, "own.py", "defines no adapter"),
         ("def (", "own.py", "SyntaxError"),
-        ("\nimport absent_driver", "own.py", "line 2, failed to load: ModuleNotFoundError"),
+        ("\nimport absent_driver", "own.py", "line 2, in <module>: ModuleNotFoundError"),
         (TWO, "own.py", r"as in own\.py:A"),
         (TWO, "own.py:C", "Available: A, B"),
         (f"{START}class A(Adapter): pass", "own.py", "needs a name"),

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from srb.checkpoints.loader import load_model
 from srb.learning.replay import Replay
+from srb.runtime.modules import load_module
 from srb.settings.errors import UserError
 from srb.settings.files import sha256_of
+from srb.settings.own_code import files_run
 from srb.workflows.model import export_model, inspect_model
 from srb.workflows.train import train
 from srb.workflows.train_plan import TrainOptions
@@ -67,6 +70,16 @@ def test_it_runs_and_its_artifact_needs_no_file(caplog):
     assert inspect_model(artifact)["provenance"]["framework_sha256"] == digest
 
 
+def test_the_policys_hash_covers_the_file():
+    def digest():
+        return load_model("linear.npz", TASK, load_module(TASK).contract, algo="linear").sha256
+
+    before = digest()
+    assert files_run[str(FILE.resolve())] == sha256_of(FILE)
+    FILE.write_text(LINEAR.replace("np.tanh", "-np.tanh"))
+    assert digest() != before
+
+
 def test_only_the_algo_runs_the_file():
     FILE.write_text("open('ran', 'w').close()")
     with pytest.raises(UserError, match=r"needs --algo NAME, and srb_families/NAME\.py"):
@@ -79,12 +92,22 @@ def test_only_the_algo_runs_the_file():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('["weights"]', '["wights"]', r"(?s)cannot load .*KeyError.*srb_families/linear\.py, line 8\."),
+        (
+            '["weights"]',
+            '["wights"]',
+            r"(?s)cannot load .*KeyError.*srb_families/linear\.py, line 8, in __init__\.",
+        ),
         ("(Network)", "", "has no policy. Subclass"),
         ("np.tanh(self", "np.tan(self", "from its framework's, so nothing was written"),
-        ("Tanh(sums)", "Tanh(sums", r"(?s)cannot export .*line 18\."),
+        ("Tanh(sums)", "Tanh(sums", r"(?s)cannot export .*line 18, in export\."),
         ("def export", "def other", "Linear has no `export`"),
-        ('@ inputs["obs"]', '@ inputs["state"]', "On the env's observation it fails: 'state'"),
+        (
+            '@ inputs["obs"]',
+            '@ inputs["state"]',
+            r"it fails: .*linear\.py, line 13, in act: KeyError: 'state'",
+        ),
+        ("return np.tanh", "np.tanh", "it gives None, which is not a flat vector"),
+        ("def act", "def predict", "Linear has no act"),
     ],
 )
 def test_a_mistake_in_the_file(old, new, message):

@@ -6,6 +6,7 @@ from pathlib import Path
 import gymnasium
 import pytest
 
+from srb.cli.output import Finished, errors_as
 from srb.runtime.modules import load_module
 from srb.settings.errors import Fault, UserError
 from srb.settings.shipped import SHIPPED
@@ -29,7 +30,7 @@ from srb.tasks.scorer import Scorer
 
 class Upright(Scorer):
     SUCCESS_RULE = "upright"
-    METRICS = {"height": "inputs", **Scorer.METRICS}
+    METRICS = {"height": "inputs"}
 
     def reward(self, time_s, state, arrays, change):
         self.height = np.float32(0.5)
@@ -39,7 +40,7 @@ class Upright(Scorer):
         return self.height < 0.9
 
     def own_metrics(self):
-        return {"height": self.height}
+        return {"height": self.height, "undeclared": 1}
 """
 
 
@@ -85,12 +86,20 @@ def test_a_file_with_only_a_scorer_judges_a_declared_env_and_may_use_numpy():
     gen("pole", hardware=["dummy"])
     metrics = drive("zero", "pole", ON_A_DUMMY, RunOptions(episodes=1))["metrics"]
     assert (metrics["success_rate"], metrics["height"]) == (1.0, 0.5)
+    Path("spec.yaml").write_text("{task: pole, checkpoint: zero, n_episodes: 1, metrics_to_track: [height]}")
+    summary = validate(SpecChoice("spec.yaml"), ON_A_DUMMY, Outlets(rerun_web=False))
+    assert {"undeclared", "action_smoothness"} < summary["metrics"].keys()
     with pytest.raises(UserError, match="defines no simulated env"):
         make_sim_env("pole", {})
 
 
 @pytest.mark.parametrize(
-    ("line", "said"), [("return math.nan", "reward is nan"), ("return 1 / 0", "ZeroDivisionError")]
+    ("line", "said"),
+    [
+        ("return math.nan", "reward is nan"),
+        ("pass", "reward is None"),
+        ("return 1 / 0", "standoff.py, line 22, in reward: ZeroDivisionError"),
+    ],
 )
 def test_a_broken_reward_stops_the_run_and_the_log_keeps_the_step(line, said):
     write(GUIDES.replace(REWARD, line))
@@ -105,6 +114,31 @@ def test_a_broken_reward_is_refused_in_simulation_too():
     write(GUIDES.replace(REWARD, "return math.inf"))
     with pytest.raises(Fault, match="reward is inf"):
         evaluate("zero", "standoff", SHORT, episodes=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (
+            '"world", "target"',
+            '"world", "goal"',
+            "does not publish all that its adapters read: /tf: no chain",
+        ),
+        ("self.rover.step(1)", "self.rover.stp(1)", r"standoff\.py, line \d+, in tick: AttributeError"),
+        ("self.rover.step(1)", "a, b = 1, 2, 3", r"in tick: ValueError: too many values[^.]*\.$"),
+        ('unit="m"', 'units="m"', "in make_contract: Leaf: unit: Field required; units: Extra inputs"),
+        ("shape=(2,)", "shape=(3,)", r"tf_pos2d_robot_to_target, of shape \[3\]"),
+        ("def publish", "def send", "Yard has no publish"),
+        ("self.track(", "print(", "Call `track`"),
+        (REWARD, "return 0\n    def own_metrics(self): return {'a': [1, 2]}", "must give one number by name"),
+    ],
+)
+def test_a_mistake_that_shows_only_in_a_run_gets_one_message(old, new, said, caplog):
+    write(GUIDES.replace(old, new))
+    with pytest.raises(Finished) as finished, errors_as():
+        evaluate("zero", "standoff", SHORT, episodes=1)
+    assert finished.value.code == 2
+    assert re.search(said, caplog.messages[-1])
 
 
 def test_a_run_is_not_resumed_under_another_success_rule():
@@ -124,9 +158,15 @@ def test_a_run_is_not_resumed_under_another_success_rule():
     ("text", "said"),
     [
         (GUIDES + "\nclass Second(TrackingScorer): pass", "defines Score and Second, but a task has one"),
-        ("import math\nmath.tua", r"standoff\.py, line 2, failed to load: AttributeError"),
+        ("import math\nmath.tua", r"standoff\.py, line 2, in <module>: AttributeError"),
+        (GUIDES.replace("= 0.05", "= 0.05; METRICS = ('gap',)"), "METRICS says what each metric"),
+        (GUIDES.replace("def reward", "def rewards"), "Score has no reward, which a TrackingScorer needs"),
+        (
+            GUIDES.replace("arrays, change):", "change):"),
+            r"Score.reward must take \(self, time_s, state, arr",
+        ),
     ],
-    ids=["two scorers", "an exception"],
+    ids=["two scorers", "an exception", "metrics with no source", "a missing method", "a missing parameter"],
 )
 def test_a_mistake_in_the_file_is_named(text, said):
     write(text)

@@ -11,6 +11,7 @@ from srb.sim.twin import Twin
 from srb.sim.waypoint_env import WaypointEnv
 from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
+from srb.transport.memory import MemoryBus
 from srb.transport.messages import encode_twist
 from srb.transport.seam import Topic
 from srb.transport.tf_message import Layouts
@@ -35,6 +36,13 @@ def drive(ticks, command_ticks=None, **settings):
                 for data in reader.take()
             ]
     return np.array(covered), np.array(errors)
+
+
+def test_it_publishes_the_imu_that_a_profile_watches():
+    bus = MemoryBus()
+    reader = bus.reader(Topic("/imu/data_raw", "sensor_msgs/msg/Imu"))
+    Twin(bus, TwinSettings(), load_profile("leo_rover")).publish()
+    assert len(reader.take()) == 1
 
 
 def test_delay_shifts_the_motion():

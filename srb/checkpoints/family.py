@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from srb.contract import Contract
 from srb.contract.inputs import Array, Arrays
@@ -37,6 +37,8 @@ def require_algo(path: Path, actual: str, asked: str | None) -> None:
 
 class Network:
     """A loaded policy. It normalises, remembers and clips as its framework does when evaluating."""
+
+    REQUIRED: ClassVar[tuple[str, ...]] = ("act",)
 
     inputs: Mapping[str, tuple[int, ...]] | None = None
     """Shapes with no batch axis, images as height × width × channels. With None, it gets all of the

@@ -13,6 +13,7 @@ from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Array, Arrays, Inputs
 from srb.policies.artifact import require_contract
 from srb.settings.errors import UserError
+from srb.settings.own_code import own_mistake
 
 Shapes = Mapping[str, tuple[int, ...]]
 _ISAAC_LAB_UNBOUNDED = 100.0
@@ -69,21 +70,20 @@ class NetworkSource:
         try:
             action = self.act(*blank_observation(contract))
         except Exception as error:  # Each framework has errors of its own.
-            last_line = str(error).strip().rpartition("\n")[2]
+            last_line = own_mistake(error) or str(error).strip().rpartition("\n")[2]
             raise _misfit(
                 network, contract, path, f"On the env's observation it fails: {last_line}"
             ) from None
-        if len(action) != contract.action_size:
-            raise _misfit(
-                network, contract, path, f"On the env's observation it gives {len(action)} actions."
-            )
+        if (shape := np.shape(action)) != (contract.action_size,):
+            given = f"{shape[0]} actions" if len(shape) == 1 else f"{action}, which is not a flat vector"
+            raise _misfit(network, contract, path, f"On the env's observation it gives {given}.")
         self.reset()
 
     def reset(self) -> None:
         self.network.reset()
 
     def act(self, observation: Sequence[float], arrays: Arrays = NO_ARRAYS) -> list[float]:
-        action: list[float] = self.network.act(self.feed.of(observation, arrays)).tolist()
+        action: list[float] = np.asarray(self.network.act(self.feed.of(observation, arrays))).tolist()
         return action
 
 

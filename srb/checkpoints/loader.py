@@ -3,6 +3,7 @@
 What only checkpoints and runs need is imported late, so that an artifact starts without it.
 """
 
+import hashlib
 import inspect
 import logging
 from dataclasses import dataclass
@@ -71,11 +72,13 @@ def load_model(
 def _of_checkpoint(path: Path, algo: str | None, contract: Contract) -> Model:
     from srb.checkpoints.feed import fitted
     from srb.checkpoints.locate import locate
-    from srb.checkpoints.registry import family_of
+    from srb.checkpoints.registry import OwnFamily, family_of
 
     checkpoint = locate(path, algo)
     network, digest = fitted(checkpoint, contract), sha256_of(checkpoint.path)
-    log.info("Policy: %s, run by %s", checkpoint.path, family_of(checkpoint.algo).TITLE)
+    if isinstance(family := family_of(checkpoint.algo), OwnFamily):  # Its code acts too.
+        digest = hashlib.sha256(f"{digest}{sha256_of(family.file)}".encode()).hexdigest()
+    log.info("Policy: %s, run by %s", checkpoint.path, family.TITLE)
     source = repeating(network, network.network.action_repeat)
     return Model(source, checkpoint.path, digest, checkpoint.algo, checkpoint.artifact)
 

@@ -1,7 +1,6 @@
 """The policy families: ours, and the user's own in `./srb_families/<algo>.py`."""
 
 import pkgutil
-import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,7 +11,7 @@ from typing import Any
 from srb.checkpoints import families
 from srb.checkpoints.family import Checkpoint, Family, Network
 from srb.settings.errors import UserError, unknown
-from srb.settings.own_code import subclasses_in
+from srb.settings.own_code import complete, own_place, subclasses_in
 
 FOLDER = "srb_families"
 
@@ -33,16 +32,14 @@ class OwnFamily(Family):
         return network
 
     def way_out(self, error: Exception) -> str:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {one.lineno}" for one in frames if Path(one.filename) == self.file.resolve()]
-        return f"Check the checkpoint, and {self.file}{lines[-1] if lines else ''}."
+        return f"Check the checkpoint, and {own_place(error) or self.file}."
 
     def part(self, base: type) -> Any:
         """The file's subclass of `base`, or None."""
         found: dict[str, Any] = subclasses_in(self.file, base)
         if len(found) > 1:
             raise UserError(f"{self.file} defines {' and '.join(found)}. Keep one {base.__name__} in it.")
-        return next(iter(found.values()), None)
+        return next(map(complete, found.values()), None)
 
 
 @cache

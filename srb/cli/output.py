@@ -31,6 +31,13 @@ def errors_as(code: int = Exit.BAD_INPUT) -> Iterator[None]:
         )
         log.error("Error: %s", where)
         raise Finished(code) from None
+    except Exception as error:
+        from srb.settings.own_code import own_mistake
+
+        if not (mistake := own_mistake(error)):
+            raise
+        log.error("Error: %s", mistake)
+        raise Finished(code) from None
     except KeyboardInterrupt as interrupt:
         raise Finished(getattr(interrupt, "exit_code", 130)) from None
 

@@ -85,6 +85,10 @@ class Output:
     """Whether `rest` has been measured, and so a position's commands start from there."""
 
     def __post_init__(self) -> None:
+        if self.stop and not isinstance(self.stop.data, bytes):
+            raise TypeError("a stop's data must be bytes, as srb.transport.codec.encode gives them")
+        if self.stop and not (self.stop.data or self.measure):
+            raise ValueError("nothing would stop this output. Give its StopMessage the data of a stop")
         self.rest = self.rest or [0.0] * len(self.term.channels)
 
     def stop_now(self) -> StopMessage:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from srb.hardware.adapter import Adapter
 from srb.settings.errors import UserError, unknown
 from srb.settings.files import expanded
-from srb.settings.own_code import subclasses_in, their_code
+from srb.settings.model import Settings
+from srb.settings.own_code import complete, subclasses_in, their_code
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -60,4 +61,6 @@ def _checked(adapter: Any, source: str) -> type[Adapter]:
         raise UserError(f"{source} is not an adapter. Name a subclass of srb.hardware.adapter.Adapter.")
     if not str(vars(adapter).get("NAME", "")).isidentifier():
         raise UserError(f'{source} needs a name of its own for its settings, such as NAME = "my_arm".')
-    return adapter
+    if not issubclass(adapter.SETTINGS, Settings):
+        raise UserError(f"{source} has SETTINGS of another kind. Subclass srb.settings.model.Settings.")
+    return complete(adapter)

@@ -14,7 +14,7 @@ from srb.contract.pipeline import Pipeline
 from srb.hardware.adapter import Adapter, LeafReader, Output, Signals
 from srb.hardware.freshness import Freshness
 from srb.hardware.wiring import LAST_RAW_ACTION, introduce, is_last_action, missing_capabilities, sole
-from srb.settings.errors import UserError
+from srb.settings.errors import Fault, UserError
 from srb.transport.bus import Bus
 from srb.transport.messages import restamp
 from srb.transport.seam import Writer
@@ -46,12 +46,16 @@ class Rig:
         self.counts_observations = any(leaf.history or leaf.params for leaf in contract.observations)
         """Whether `observation` moves a history or a gait on, so that only the cycle may call it."""
         self._leaves = [self.leaf_reader(leaf) for leaf in contract.observations if not leaf.is_array]
+        self._size = sum(leaf.size for leaf in contract.observations if not leaf.is_array)
         self._arrays = {leaf.name: self.leaf_reader(leaf) for leaf in contract.observations if leaf.is_array}
         self._arrays |= {leaf.name: self.leaf_reader(leaf) for leaf in contract.measurements}
         self.outputs = [
             sole(contract, adapters, f"the action {term.name}", methodcaller("drive", term))
             for term in contract.actions
         ]
+        for term, output in zip(contract.actions, self.outputs, strict=True):
+            if not isinstance(output, Output):
+                raise UserError(f"An adapter's `drive` gave no Output for {term.name}. Return one, or None.")
         self.stops = [output.stop for output in self.outputs if output.stop]
         topics = [stop.topic.name for stop in self.stops]
         if shared := [topic for topic in topics if topics.count(topic) > 1]:
@@ -83,7 +87,8 @@ class Rig:
         if is_last_action(self._contract, leaf):
             raw = leaf.name.endswith(LAST_RAW_ACTION)
             return lambda: self.last_raw_action if raw else self.last_action
-        return sole(self._contract, self.adapters, f"the input {leaf.name}", lambda one: one.supply(leaf))
+        what = f"the input {leaf.name}, of shape {list(leaf.shape)}"
+        return sole(self._contract, self.adapters, what, lambda one: one.supply(leaf))
 
     def connect(self, bus: Bus) -> None:
         for adapter in self.adapters:
@@ -121,8 +126,19 @@ class Rig:
         """As the policy sees it. Each call is one more sample of its history."""
         values: list[float] = []
         for read in self._leaves:
-            values += read()
+            values.extend(read())  # `+=` would add an array to the values.
+        if len(values) != self._size:
+            raise self._wrong_size()
         return self._pipeline.push(values)
+
+    def _wrong_size(self) -> Fault:
+        leaves = [leaf for leaf in self._contract.observations if not leaf.is_array]
+        wrong = (
+            f"{leaf.name} takes {leaf.size} values, but its adapter gave {size}"
+            for leaf, read in zip(leaves, self._leaves, strict=True)
+            if (size := len(read())) != leaf.size
+        )
+        return Fault("sensor_incomplete", f"{'; '.join(wrong)}. Correct that adapter's `supply`.")
 
     def arrays(self) -> Arrays:
         """The images and maps, and the measurements."""

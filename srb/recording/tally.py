@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import dist
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,8 @@ class Tally:
     """Whether any of it followed /clock. Its periods then say nothing of this computer's timing."""
     holds: int = 0
     steps: int = 0
+    limited_steps: int = 0
+    """Those in which the gate cut the command down."""
     missed_periods: int = 0
     intervals_us: Counter[int] = field(default_factory=Counter)
 
@@ -107,6 +110,8 @@ def _add_up(tally: Tally, folder: Path) -> None:
             raise ValueError("it is neither an event nor a step")
         attempt = tally.attempts[-1]
         attempt.steps += 1
+        if (sent := record.get("sent")) and sent != record["wanted"]:
+            tally.limited_steps += dist(sent, record["wanted"]) > 1e-9
         if "t" in record:
             attempt.length_s = record["t"]
             if previous and "sent_at" in record:  # A simulated step has none.

@@ -15,6 +15,7 @@ from srb.runtime.pacer import Pacer, make_pacer
 from srb.runtime.robot import Robot
 from srb.safety.gate import not_finite
 from srb.settings.errors import Fault
+from srb.settings.own_code import own_mistake
 from srb.tasks.legged import starts_fallen
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ def fault_from(error: BaseException) -> Fault:
         return error
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return Fault("operator_abort", str(error) or "Interrupted.")
-    return Fault("hardware_event", f"{type(error).__name__}: {error}")
+    return Fault("hardware_event", own_mistake(error) or f"{type(error).__name__}: {error}")
 
 
 class Cycle:
@@ -95,15 +96,17 @@ class Cycle:
             if not self.steps:
                 self._pacer.start()  # Only now, so that a slow first inference costs no periods.
                 ledger.started_at = sent_at
-            ledger.score()
-            ledger.sent = {
-                "ep": ledger.episode,
-                "step": self.steps,
-                "sent_at": sent_at - ledger.started_at,
-                "act": action,
-                "wanted": wanted,
-                "sent": sent,
-            }
+            try:
+                ledger.score()
+            finally:  # This command is out too, whatever the scorer makes of the one before.
+                ledger.sent = {
+                    "ep": ledger.episode,
+                    "step": self.steps,
+                    "sent_at": sent_at - ledger.started_at,
+                    "act": action,
+                    "wanted": wanted,
+                    "sent": sent,
+                }
             self.steps += 1
             self.total_steps += 1
             robot.check()

@@ -13,6 +13,7 @@ from srb.recording.run_log import RunLog, require_room
 from srb.runtime.cycle import Cycle
 from srb.runtime.robot import Robot
 from srb.safety.preflight import Preflight
+from srb.settings.own_code import files_run
 from srb.tasks.own import own_task_sha256
 
 log = logging.getLogger(__name__)
@@ -105,6 +106,7 @@ def _open_log(robot: Robot, recording: Recording, preflight: Preflight, arm: boo
         "started_at": utc_stamp(),
         "task": setup.task,
         "task_sha256": own_task_sha256(setup.contract.scored_as or setup.task),
+        "own_code": files_run,
         "contract": setup.contract.model_dump(mode="json"),
         "hardware": [adapter.NAME for adapter in robot.rig.adapters],
         "profile": setup.profile.model_dump(mode="json", exclude_none=True),

@@ -1,5 +1,6 @@
 """Running a Python file of the user's, and finding the adapter, task or policy family that it defines."""
 
+import inspect
 import logging
 import sys
 import traceback
@@ -11,11 +12,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
+from pydantic import ValidationError
+
 from srb.settings.errors import UserError
+from srb.settings.files import sha256_of
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+files_run: dict[str, str] = {}
+"""The SHA-256 of each file of the user's that this process has run, by path."""
 
 
 def subclasses_in(path: Path, base: type[T]) -> dict[str, type[T]]:
@@ -31,6 +38,7 @@ def subclasses_in(path: Path, base: type[T]) -> dict[str, type[T]]:
 @cache
 def _run(path: Path) -> ModuleType:
     log.info("Your code: %s", path)
+    files_run[str(path)] = sha256_of(path)
     spec = spec_from_file_location(f"srb_own_{len(sys.modules)}_{path.stem}", path)
     assert spec
     assert spec.loader
@@ -38,6 +46,44 @@ def _run(path: Path) -> ModuleType:
     with their_code(str(path)):
         spec.loader.exec_module(module)
     return module
+
+
+def complete(kind: type[T]) -> type[T]:
+    """Refuses a class that lacks what its bases list as `REQUIRED`, or a method that we could not call."""
+    where = f"{inspect.getfile(kind)}: {kind.__name__}"
+    for index, base in enumerate(kind.__mro__):
+        below = {name for one in kind.__mro__[:index] for name in vars(one)}
+        if missing := [name for name in vars(base).get("REQUIRED", ()) if name not in below]:
+            raise UserError(f"{where} has no {' and no '.join(missing)}, which a {base.__name__} needs.")
+        for name, ours in vars(base).items() if base.__module__.startswith("srb.") else ():
+            if not (inspect.isfunction(ours) and inspect.isfunction(theirs := vars(kind).get(name))):
+                continue
+            wanted = inspect.signature(ours).parameters
+            try:
+                if all(one.kind is one.POSITIONAL_OR_KEYWORD for one in wanted.values()):
+                    inspect.signature(theirs).bind(*wanted)
+            except TypeError:
+                raise UserError(f"{where}.{name} must take ({', '.join(wanted)}).") from None
+    return kind
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, ValidationError):
+        problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+        return f"{error.title}: {'; '.join(problems)}"
+    return f"{type(error).__name__}: {str(error).rstrip('.')}".removesuffix(": ")
+
+
+def own_place(error: BaseException) -> str | None:
+    """The last line of the user's that it came through, if any."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename in files_run:
+            return f"{frame.filename}, line {frame.lineno}, in {frame.name}"
+    return None
+
+
+def own_mistake(error: BaseException) -> str | None:
+    return f"{place}: {in_words(error)}." if (place := own_place(error)) else None
 
 
 @contextmanager
@@ -48,8 +94,4 @@ def their_code(source: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source
-        ]
-        where = f"{source}, line {lines[-1]}," if lines else source
-        raise UserError(f"{where} failed to load: {type(error).__name__}: {error}. Put that right.") from None
+        raise UserError(own_mistake(error) or f"{source} failed to load: {in_words(error)}.") from None

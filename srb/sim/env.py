@@ -16,6 +16,7 @@ from srb.contract.shaping import ActionShaper
 from srb.hardware.profile import Profile
 from srb.hardware.registry import make_adapters
 from srb.hardware.rig import Rig
+from srb.settings.errors import UserError
 from srb.settings.model import Positive, Settings, parse
 from srb.sim.randomisation import Randomisation
 from srb.sim.twin import TICK_S, Twin
@@ -29,6 +30,7 @@ Period = Annotated[float, Field(strict=True, ge=0.0005, le=1)]
 Step = tuple[spaces.Observation, float, bool, bool, dict[str, Any]]
 Ended = Callable[[float, dict[str, Any]], None]
 """Is told an episode's return and its outcome."""
+_NO_INPUT = ("missing_input", "broken_tf")
 
 
 class SimSettings(Settings):
@@ -47,6 +49,7 @@ class BaseSettings(SimSettings):
 class SimEnv(gymnasium.Env[spaces.Observation, Any]):
     """Its physics is built at the first reset, so that `gen` needs none."""
 
+    REQUIRED: ClassVar[tuple[str, ...]] = ("SETTINGS", "default_hardware", "make_contract")
     task: ClassVar[str]
     SETTINGS: ClassVar[type[SimSettings]]
     default_hardware: ClassVar[tuple[str, ...]]
@@ -107,7 +110,7 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
 
     def _result(self, observation: spaces.Observation, reward: float) -> Step:
         # At every step, since a wrapper or the caller may end the episode at any of them.
-        info = {"success": self._scorer.succeeded(), "episode_metrics": self._scorer.metrics()}
+        info = {"success": bool(self._scorer.succeeded()), "episode_metrics": self._scorer.metrics()}
         return observation, reward, False, self.time_s >= self.settings.episode_length_s - 1e-9, info
 
 
@@ -143,6 +146,7 @@ class WiredEnv(SimEnv):
         rig.end_episode()
         twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
         self._sense()
+        self._require_inputs()
         rig.rest_where_it_is()
         rig.begin_episode()
         self._shaper.reset(rig.rest())
@@ -161,6 +165,18 @@ class WiredEnv(SimEnv):
         return self._result(
             self.inputs.of(state, arrays), self._scorer.step(self.time_s, state, clipped, arrays)
         )
+
+    def _require_inputs(self) -> None:
+        """Or an input that never came would read as zeros, which a scorer may take for success."""
+        rig = self._wired[1]
+        found = [finding for adapter in rig.adapters for finding in adapter.findings()]
+        problems = [f"{one.topic}: {one.problem}" for one in found if one.check in _NO_INPUT]
+        problems += [one.explain(self._clock_s) for one in rig.inputs if one.sampled_at == -math.inf]
+        if problems:
+            raise UserError(
+                f"The World of {self.task} does not publish all that its adapters read: {problems[0]}. "
+                "Add that to its `publish`."
+            )
 
     def _sense(self) -> None:
         twin, rig = self._wired

@@ -12,6 +12,7 @@ from srb.policies.sources import Source
 from srb.recording.run_log import RunLog
 from srb.runtime.episodes import EPSILON_S, Schedule
 from srb.settings.errors import Fault, UserError
+from srb.settings.own_code import own_mistake
 from srb.sim.env import SimEnv
 from srb.tasks.scorer import WALL_SECONDS
 
@@ -59,7 +60,8 @@ def simulate(
                 try:
                     seen, reward, _, _, info = env.step(action)
                 except ValueError as error:
-                    raise UserError(f"{error} Train or export the policy again.") from None
+                    mistake = own_mistake(error) or f"{error} Correct the policy, or train it again."
+                    raise UserError(mistake) from None
                 observation, arrays = env.inputs.split(seen)
                 record = {
                     "ep": number,

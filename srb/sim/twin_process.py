@@ -13,6 +13,7 @@ from srb.hardware.profile import Profile
 from srb.runtime.pacer import Pacer
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
+from srb.settings.own_code import own_mistake
 from srb.sim.twin import Twin
 from srb.sim.wire import TwinSettings
 from srb.transport.bus import Bus
@@ -46,7 +47,7 @@ def child_twin(
             with suppress(BrokenPipeError):
                 process.stdin.write(pickle.dumps(request))
             if not process.stdout.read(1):
-                raise Fault("hardware_event", "The twin has ended.")
+                raise Fault("hardware_event", "The twin has ended; its error is above.")
 
         try:
             try:
@@ -88,3 +89,7 @@ def main() -> None:
                     os.write(answers, b".")
     except UserError as error:
         sys.exit(f"Twin: {error}")
+    except Exception as error:
+        if mistake := own_mistake(error):
+            sys.exit(f"Twin: {mistake}")
+        raise

@@ -164,6 +164,10 @@ class Wire:
     def settings_of(self, adapter: str) -> Any:
         return adapter_settings(adapter, self._profile.hardware)
 
+    def watched(self, type_name: str) -> list[str]:
+        """The topics of this type in the profile's `safety.watch`."""
+        return [watch.topic for watch in self._profile.safety.watch if watch.type == type_name]
+
     def stage(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         for index, drive in enumerate(self.drives):
@@ -231,6 +235,7 @@ class Wire:
 class World:
     """Opens its topics when it is made."""
 
+    REQUIRED: ClassVar[tuple[str, ...]] = ("stage", "tick", "publish")
     HAS_FRAMES: ClassVar[bool] = True
     ROBOT: ClassVar[str] = "robot"
     """Of a user's world: which terms of `twin.randomisation` it takes, such as those of `leo_rover`."""

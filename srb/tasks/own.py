@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from srb.settings.errors import UserError
 from srb.settings.files import sha256_of
-from srb.settings.own_code import subclasses_in
+from srb.settings.own_code import complete, subclasses_in
 
 FOLDER = "srb_tasks"
 T = TypeVar("T")
@@ -25,7 +25,7 @@ def own_part(task: str, base: type[T]) -> type[T] | None:
         raise UserError(
             f"{path} defines {' and '.join(last)}, but a task has one {base.__name__}. Remove one."
         )
-    return found[last[0]] if last else None
+    return complete(found[last[0]]) if last else None
 
 
 def own_task_sha256(task: str) -> str | None:

@@ -27,6 +27,11 @@ class Scorer:
     TRAINING_EPISODE_S: ClassVar[float] = inf
     """The longest episode that training takes by default."""
 
+    def __init_subclass__(cls) -> None:
+        if not (isinstance(cls.METRICS, Mapping) and set(cls.METRICS.values()) <= {"inputs", "actions"}):
+            raise TypeError('METRICS says what each metric is computed from, as in {"gap_m": "inputs"}')
+        cls.METRICS = {**cls.METRICS, **Scorer.METRICS}
+
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
         """`arrays` are those at the start."""
         self._previous: Sequence[float] = [0.0] * contract.action_size
@@ -41,9 +46,13 @@ class Scorer:
         self._previous = action
         self.steps += 1
         self._change_sum += change
-        if not isfinite(reward := self.reward(time_s, state, arrays, change)):
-            raise Fault("hardware_event", f"The task's reward is {reward}. Put its scorer right.")
-        return reward
+        reward = self.reward(time_s, state, arrays, change)
+        try:
+            if isfinite(reward):
+                return reward
+        except TypeError:
+            pass
+        raise Fault("hardware_event", f"The task's reward is {reward}. Its scorer must give a finite number.")
 
     def reward(self, time_s: float, state: Sequence[float], arrays: Arrays, change: float) -> float:
         """`change` is the mean squared change of the action."""
@@ -55,7 +64,16 @@ class Scorer:
 
     def metrics(self) -> dict[str, float]:
         """The episode's `METRICS` so far; empty before its first step."""
-        return self.own_metrics() | {"action_smoothness": self._change_sum / self.steps} if self.steps else {}
+        if not self.steps:
+            return {}
+        own = self.own_metrics()
+        try:
+            numbers = {name: float(value) for name, value in own.items()}
+        except (AttributeError, TypeError, ValueError):
+            raise Fault(
+                "hardware_event", f"The task's metrics are {own}. `own_metrics` must give one number by name."
+            ) from None
+        return numbers | {"action_smoothness": self._change_sum / self.steps}
 
     def own_metrics(self) -> dict[str, float]:
         return {}
@@ -69,6 +87,7 @@ class TrackingScorer(Scorer):
         "final_tracking_error": "inputs",
         **Scorer.METRICS,
     }
+    REQUIRED: ClassVar[tuple[str, ...]] = ("RADIUS_M", "reward")
     RADIUS_M: ClassVar[float]
 
     def __init__(self, contract: Contract, arrays: Arrays = NO_ARRAYS) -> None:
@@ -90,6 +109,8 @@ class TrackingScorer(Scorer):
         return bool(recent) and recent[-1][0] >= _WINDOW_S and all(row[2] <= self.RADIUS_M for row in recent)
 
     def own_metrics(self) -> dict[str, float]:
+        if not self._recent:
+            raise Fault("hardware_event", "The task's scorer tracked nothing. Call `track` in its `reward`.")
         return {
             "tracking_error": self._distance_sum / self.steps,
             "final_tracking_error": sum(row[1] for row in self._recent) / len(self._recent),

@@ -51,7 +51,7 @@ def _source(name: str, tally: Tally) -> str:
         ", ".join(map(_input, header["inputs"])) or f"made-up values from {' and '.join(tally.not_hardware)}"
     )
     if name != SUCCESS:
-        return inputs if header["metric_sources"][name] == "inputs" else "the policy's actions"
+        return "the policy's actions" if header["metric_sources"].get(name) == "actions" else inputs
     if header["spec"]["success_from"] == "task":
         return f"the task's rule ({header['success_rule']}), on {inputs}"
     ways = sorted({episode["judged_by"] for episode in tally.episodes if "judged_by" in episode})

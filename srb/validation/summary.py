@@ -76,6 +76,7 @@ def summarise(
         "findings": header.get("findings", []),
         "twin_overrides": header.get("twin_overrides", {}),
         "speed_scale": header.get("speed_scale", 1.0),
+        "steps_cut_down": tally.limited_steps,
         "timing": tally.timing(),
         "notes": spec.notes,
         "started_at": header["started_at"],

@@ -42,6 +42,12 @@ def serve_twin(
         twin = Twin(bus, faults, described, task)
         if hardware := twin_hardware(task):
             log.info("This twin needs its own adapters: --hardware %s", " ".join(hardware))
+        needed = [watch.topic for watch in described.safety.watch if not watch.optional]
+        if absent := [topic for topic in needed if topic not in twin.wire.topics]:
+            log.warning(
+                "Warning: the twin has no %s, which the profile watches. Give a run on it 'safety.watch=[]'.",
+                " and no ".join(absent),
+            )
         on_ready(network, twin.wire.topics)
         for _ in ticks(twin):
             if duration_s and twin.wire.time_s >= duration_s:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
+from typing import ClassVar
 
 from srb.contract import Contract
 from srb.contract.inputs import NO_ARRAYS, Arrays
@@ -18,6 +19,8 @@ _SCRIPTS = {
 
 
 class Script:
+    REQUIRED: ClassVar[tuple[str, ...]] = ("act",)
+
     def __init__(self, contract: Contract) -> None:
         self.contract = contract
 

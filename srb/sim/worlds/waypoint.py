@@ -11,7 +11,8 @@ class WaypointWorld(World):
         super().__init__(wire, task)
         self.scene = WaypointScene(wire.tick_s, wire.settings.wheel_radius_m)
         self._drive = wire.drive(wire.settings_of("ros_cmd_vel").command_topic())
-        self._imu = wire.writer(Topic(wire.settings_of("ros_imu").topic_name, IMU, depth=10))
+        names = dict.fromkeys([wire.settings_of("ros_imu").topic_name, *wire.watched(IMU)])
+        self._imus = [wire.writer(Topic(name, IMU, depth=10)) for name in names]
 
     def stage(self, seed: int) -> None:
         self.scene.stage(self.wire.rng)
@@ -24,4 +25,6 @@ class WaypointWorld(World):
         wire, rover = self.wire, self.scene.rover
         seen = wire.noisy(rover.pose)
         wire.publish_frames(stamp, [("world", "robot", seen), ("world", "target", self.scene.goal.pose)])
-        self._imu.write(encode_imu(Imu(stamp, seen[3:], rover.imu[:3], rover.imu[3:]), wire.frame("robot")))
+        sample = encode_imu(Imu(stamp, seen[3:], rover.imu[:3], rover.imu[3:]), wire.frame("robot"))
+        for imu in self._imus:
+            imu.write(sample)
