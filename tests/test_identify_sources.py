@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from benchmarks.recordings import lagging_channel, write_twin_run
 from srb.datasets.description import Description
@@ -38,12 +39,13 @@ def first_fit(place, **choices):
     return [fit.estimates[key].value for key in KEYS]
 
 
-def write_bag(commands=("/cmd_vel",), responses=("/odom",), silent=(0.0, 0.0)):
+def write_bag(commands=("/cmd_vel",), responses=("/odom",), silent=(0.0, 0.0), further=lambda bag: None):
     """Its odometry has a clock of its own, an outlier, and half a second that came late, all at once."""
     one = stretch_of("speed")
     one.seen[200] = -140.0
     received = np.where((one.seen_at > 12.0) & (one.seen_at < 12.5), 12.5, one.seen_at)
     with Writer(BAG, version=9) as bag:
+        further(bag)
         for topic in commands:
             link = bag.add_connection(topic, TWIST, typestore=typestore())
             for at, speed in zip(one.sent_at, one.sent, strict=True):
@@ -81,6 +83,18 @@ def test_a_bags_faults_are_named_and_mislead_nothing():
     )
     assert first_fit(BAG) == pytest.approx(TRUTH, abs=0.01)
     assert first_fit(next(BAG.glob("*.db3"))) == first_fit(BAG)
+
+
+def test_a_makers_own_type_with_a_standard_ones_name_is_passed_over():
+    store, kind = get_typestore(Stores.EMPTY), "leo_msgs/msg/Imu"
+    store.register(get_types_from_msg("float32 gyro_z", kind))
+
+    def write_own(bag):
+        link = bag.add_connection("/firmware/imu", kind, typestore=store)
+        bag.write(link, int(START_S * 1e9), store.serialize_cdr(store.types[kind](0.0), kind))
+
+    write_bag(further=write_own)
+    assert read_recording(BAG).base[0].source == "/odom"
 
 
 def test_where_there_is_doubt_the_candidates_and_the_option_are_named():

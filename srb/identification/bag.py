@@ -25,6 +25,11 @@ from srb.transport.definitions import typestore
 _TWISTS = ("Twist", "TwistStamped")
 _RESPONSES = (("Odometry",), ("PoseStamped", "TFMessage"), ("Imu",))
 """The first kind that the bag has is the usual one."""
+_TYPES = {
+    *(f"geometry_msgs/msg/{name}" for name in (*_TWISTS, "PoseStamped")),
+    *("nav_msgs/msg/Odometry", "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/Imu"),
+}
+"""In full, since a robot's maker may have an Imu or an Odometry of its own."""
 _COMMAND_LASTS_S = 0.5
 """Some bases stop when a command is this old, and others drive on."""
 
@@ -73,9 +78,9 @@ def _opened(place: Path) -> Iterator[AnyReader]:
 
 def _read(bag: AnyReader) -> tuple[dict[str, str], dict[str, Array]]:
     """By name, the type and the rows: the time of receipt, the stamp, and then two speeds or a pose."""
-    wanted = {*_TWISTS, *(name for kind in _RESPONSES for name in kind)}
-    sources = [one for one in bag.connections if one.msgtype.rpartition("/")[2] in wanted]
-    sources = [one for one in sources if not one.topic.endswith("/tf_static")]
+    sources = [
+        one for one in bag.connections if one.msgtype in _TYPES and not one.topic.endswith("/tf_static")
+    ]
     kinds: dict[str, str] = {}
     # Flat, since /tf can have millions of samples, and a tuple takes five times the room.
     rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
