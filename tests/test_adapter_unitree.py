@@ -21,7 +21,7 @@ from srb.tasks.velocity import DOWN
 from srb.transport.unitree import encode_battery, wire
 from srb.workflows.sources import make_source
 from tests.support.bench import Bench, contract_of
-from tests.support.legged import legged_contract, pressing, state_of
+from tests.support.legged import LOW_LEVEL_LEAVES, legged_contract, pressing, state_of
 
 ORIENTATION = Leaf(name=legged.ORIENTATION, shape=(4,), unit="", labels=tuple("xyzw"))
 GRAVITY = Leaf(name=legged.GRAVITY, shape=(3,), unit="")
@@ -218,7 +218,7 @@ def test_a_g1_repeats_its_machine_and_has_its_battery_watched():
 
 
 def test_no_damage_to_a_state_crashes_it_or_gives_the_policy_a_nan():
-    leaves = [leaf_named(name) for name in legged.LOW_LEVEL_LEAVES]
+    leaves = [leaf_named(name) for name in LOW_LEVEL_LEAVES]
     stand = Stand(legged_contract(observations=leaves))
     stand.report()
     for place in range(700):

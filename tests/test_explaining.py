@@ -48,6 +48,7 @@ def test_the_verdict_names_the_twins_faults_the_holds_and_the_stop():
     shown = describe_summary(summary_of(folder))
     assert "The twin had twin.slip=0.5." in shown
     assert "Late input held the robot still 2 times." in shown
+    assert "The gate cut the command down in 100% of the steps" in shown
     assert "Stopped (sensor_stale): /tf is 0.6 s old." in shown
 
 

@@ -14,6 +14,7 @@ from srb.sim.recovery_env import RecoveryEnv
 from srb.tasks import legged, recovery
 from srb.tasks.velocity import DOWN
 from srb.workflows.simulate import evaluate
+from tests.support.legged import LOW_LEVEL_LEAVES
 
 CONTRACT = recovery.recovery_contract("go2", 0.02)
 QUIET = {"tilt_deg": 24, "height": 0.23, "feet": 3, "touches": 0, "turn": 0.49}
@@ -47,7 +48,7 @@ def test_a_stance_counts_if_it_begins_within_six_seconds_and_lasts_one(lying, st
 
 
 def test_the_policy_sees_only_what_the_low_level_state_holds():
-    assert {leaf.name for leaf in CONTRACT.observations} <= {*legged.LOW_LEVEL_LEAVES, legged.PREVIOUS_ACTION}
+    assert {leaf.name for leaf in CONTRACT.observations} <= {*LOW_LEVEL_LEAVES, legged.PREVIOUS_ACTION}
 
 
 def surface(tile, x, y):

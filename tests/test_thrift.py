@@ -27,6 +27,10 @@ def test_tracks_end_at_the_most_steps():
     assert {ep: len(track.t) - 1 for ep, track in tracks.items()} == {0: 5, 1: 2}
 
 
+def test_an_attempt_with_no_steps_takes_the_place_of_the_one_before():
+    assert list(read_tracks(written_run([True] * 2, events=[{"event": "episode_start"}]))) == [0]
+
+
 def test_a_walkers_clearances_are_those_of_each_row():
     walker, rng = Walker(load_module("locomotion").contract, "go2"), np.random.default_rng(0)
     poses = np.hstack([rng.normal(size=(5, 3)), Rotation.random(5, rng).as_quat()])

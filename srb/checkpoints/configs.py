@@ -67,7 +67,7 @@ def _read(checkpoint: Checkpoint, path: Path | None) -> tuple[Path, dict[str, An
 
 
 def _unsanitised(path: Path, config: dict[str, Any]) -> dict[str, Any]:
-    for key, text in _texts(config, "", set()):
+    for key, text in _texts(config, ""):
         if _SANITISED.search(text):
             raise UserError(
                 f"{path} is a sanitised snapshot: {key} is '{text}'. Use the run's own .hydra/config.yaml."
@@ -75,10 +75,9 @@ def _unsanitised(path: Path, config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _texts(value: Any, key: str, seen: set[int]) -> Iterator[tuple[str, str]]:
+def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield key.removeprefix("."), value
-    elif isinstance(value, dict | list) and id(value) not in seen:  # YAML's aliases can repeat and loop.
-        seen.add(id(value))
+    elif isinstance(value, dict | list):
         for name, part in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(part, f"{key}.{name}", seen)
+            yield from _texts(part, f"{key}.{name}")

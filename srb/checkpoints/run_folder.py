@@ -1,6 +1,5 @@
 """The folder of a training run of ours: what was trained, and its checkpoints."""
 
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from pydantic import Field
 
 from srb.checkpoints.family import Checkpoint
 from srb.contract import Contract
-from srb.settings.files import read_json, write_json
+from srb.settings.files import read_json, sync, write_json
 from srb.settings.model import Settings, parse
 
 RECORD = "training.json"
@@ -95,13 +94,3 @@ class RunFolder:
         self._superseded.append(folder)
         if len(self._superseded) > 2:
             shutil.rmtree(self._superseded.pop(0).rename(partial))
-
-
-def sync(*paths: Path) -> None:
-    """So that a power cut cannot leave a name without its contents."""
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

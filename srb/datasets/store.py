@@ -18,7 +18,7 @@ from srb.datasets.episode_file import view_next
 from srb.datasets.reader import columns, demo_name, open_dataset, steps_of
 from srb.recording.run_log import RESERVE_BYTES, free_bytes
 from srb.settings.errors import UserError
-from srb.settings.files import locked, replacing, write_json
+from srb.settings.files import locked, replacing, sync, write_json
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +27,6 @@ _EARLIER = "earlier.hdf5"
 
 def _parts(path: Path) -> Path:
     return path.with_suffix(".parts")
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _write(
@@ -50,8 +42,8 @@ def _write(
             names, split = [demo_name(n).encode() for n in range(len(lengths))], training_count(len(lengths))
             for mask, members in (("train", names[:split]), ("valid", names[split:])):
                 file.create_dataset(f"mask/{mask}", data=members, dtype="S16")
-        _sync(partial)
-    _sync(path.parent)
+        sync(partial)
+    sync(path.parent)
 
 
 class Store:
@@ -75,8 +67,7 @@ class Store:
         return self._folder / f"{demo_name(len(self))}.hdf5"
 
     def commit(self, length: int) -> None:
-        _sync(self.next_part)
-        _sync(self._folder)
+        sync(self.next_part, self._folder)
         self._add(length)
         self._link()
 
@@ -86,7 +77,7 @@ class Store:
         if None in files:  # It was packed, and now becomes a part itself.
             (self._folder / _EARLIER).unlink(missing_ok=True)
             os.link(self._path, self._folder / _EARLIER)
-            _sync(self._folder)
+            sync(self._folder)
         self._files = [file or f"{self._folder.name}/{_EARLIER}" for file in files]
 
     def _adopt_parts(self) -> None:

@@ -10,12 +10,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.record_writer import RecordWriter
-from tensorboardX.summary import scalar
-
 from srb.checkpoints.run_folder import Progress, RunFolder
 from srb.learning.learner import Losses
+from srb.recording.tensorboard import ScalarFile
 from srb.settings.errors import Fault
 
 log = logging.getLogger(__name__)
@@ -62,7 +59,7 @@ class Monitor:
         self.losses: Losses = {}
         self._results: deque[Mapping[str, float]] = deque(maxlen=100)
         self._unreported = 0
-        self._curves: Any = None
+        self._curves: ScalarFile | None = None
         self.start()
 
     def start(self) -> None:
@@ -115,17 +112,11 @@ class Monitor:
         self._reported_at, self._unreported = self._clock(), 0
 
     def _write(self, curves: Mapping[str, float]) -> None:
-        # Not SummaryWriter: it has a thread, which would run while the robot moves.
         if not self._curves:
             self._run.curves.mkdir(exist_ok=True)
-            self._curves = RecordWriter(
-                str(self._run.curves / f"events.out.tfevents.{time.time():.0f}.{os.getpid()}")
-            )
-            self._curves.write(Event(file_version="brain.Event:2").SerializeToString())
-        for name, value in curves.items():
-            event = Event(wall_time=time.time(), step=self.steps, summary=scalar(name, float(value)))
-            self._curves.write(event.SerializeToString())
-        self._curves.flush()
+            name = f"events.out.tfevents.{time.time():.0f}.{os.getpid()}"
+            self._curves = ScalarFile(self._run.curves / name)
+        self._curves.write(self.steps, curves, time.time())
 
     def close(self) -> None:
         if self.progress != self._first:

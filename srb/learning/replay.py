@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from srb.checkpoints.run_folder import sync
 from srb.contract.inputs import Array
-from srb.settings.files import replacing
+from srb.settings.files import replacing, sync
 
 
 @dataclass(frozen=True)

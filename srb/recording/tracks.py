@@ -118,23 +118,20 @@ def _track(steps: list[Record], start: Record | None) -> Track:
     return Track.joined([Track(np.zeros(1), at_rest), track])
 
 
-def episode_tracks(items: Iterable[Record | Track]) -> Iterator[tuple[int, Track]]:
-    """Each attempt at an episode that has steps, with its number."""
-    parts: list[Track] = []
-    ep = 0
+def episode_tracks(items: Iterable[Record | Track]) -> dict[int, Track]:
+    """By episode, the last attempt at each, if that has steps."""
+    parts: dict[int, list[Track]] = {}
+    latest: list[Track] = []
     for item in items:
         if isinstance(item, Track):
-            parts.append(item)
+            latest.append(item)
         elif item["event"] == "episode_start":
-            if parts:
-                yield ep, Track.joined(parts)
-            ep, parts = item["ep"], []
-    if parts:
-        yield ep, Track.joined(parts)
+            latest = parts[item["ep"]] = []
+    return {ep: Track.joined(found) for ep in list(parts) if (found := parts.pop(ep))}
 
 
 def read_tracks(folder: Path, most_steps: int | None = None) -> dict[int, Track]:
-    """By episode, the last attempt at each. `most_steps` leaves out the rest of a long run."""
+    """`most_steps` leaves out the rest of a long run."""
     steps = count()
     records = takewhile(lambda record: "event" in record or next(steps) != most_steps, read_log(folder))
-    return dict(episode_tracks(in_blocks(records)))
+    return episode_tracks(in_blocks(records))

@@ -1,7 +1,7 @@
 """Writes the files that are derived from a run's spec and log. The verdict comes first, the extras last."""
 
 from collections import deque
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,12 @@ from srb.reports.extras import BASELINE_NAME, GHOST_NAME, ROLLOUT_NAME, optional
 from srb.reports.index_page import interval_metrics, write_index
 from srb.reports.run_charts import run_charts
 from srb.reports.sketch import Sketch
-from srb.reports.tensorboard import write_tensorboard
-from srb.settings.files import dump_yaml, locked, write_json, write_text
+from srb.settings.files import dump_yaml, locked, replacing, write_json, write_text
 from srb.settings.shipped import render
 from srb.validation.baseline import located, read_baseline
 from srb.validation.history import HISTORY_NAME, OTHERS_NAME, RunList
 from srb.validation.spec import SPEC_NAME, Spec, save_spec, saved_spec
-from srb.validation.summary import Summary, summarise
+from srb.validation.summary import Summary, episode_scalars, summarise
 
 REPORT_NAME = "report.html"
 
@@ -38,9 +37,9 @@ def publish(folder: Path, tally: Tally, ghost: Tally | None) -> Summary:
             save_recording(folder / ROLLOUT_NAME, "real", tally.header, items)
         deque(items, maxlen=0)
         simulated = list(in_blocks(read_log(folder / GHOST_NAME))) if ghost else []  # A ghost is short.
-        charts = run_charts(summary, tally, sketch, dict(episode_tracks(simulated)))
-        shown = {"charts": charts, "limited_steps": sketch.limited_steps, "rests": tally.rests}
-        write_text(folder / REPORT_NAME, _render("report.html.j2", summary, has_ghost=bool(ghost), **shown))
+        charts = run_charts(summary, tally, sketch, episode_tracks(simulated))
+        page = _render("report.html.j2", summary, has_ghost=bool(ghost), charts=charts, rests=tally.rests)
+        write_text(folder / REPORT_NAME, page)
         if spec.rerun.record_to_rrd and ghost:
             save_recording(folder / BASELINE_NAME, "sim", ghost.header, simulated)
         if tally.header.get("tensorboard") and tally.episodes:
@@ -70,6 +69,14 @@ def _write_verdict(folder: Path, spec: Spec, tally: Tally, ghost: Tally | None) 
         if root:
             _list_run(root, folder, summary, when, history or RunList(root / HISTORY_NAME, []))
     return summary
+
+
+def write_tensorboard(folder: Path, summary: Summary) -> None:
+    from srb.recording.tensorboard import ScalarFile
+
+    with replacing(folder / "events.out.tfevents.0.srb") as partial, closing(ScalarFile(partial)) as file:
+        for step, scalars in enumerate(episode_scalars(summary)):
+            file.write(step, scalars)
 
 
 def _root_of(folder: Path, header: Record) -> Path | None:

@@ -11,7 +11,7 @@ from srb.reports.charts import Axis, Chart
 from srb.reports.path_chart import path_chart
 from srb.reports.sketch import Sketch
 from srb.reports.walker_charts import walker_charts
-from srb.reports.wording import fall_in_words, figure, span
+from srb.reports.wording import fall_in_words, figure, simulated_metrics, span
 from srb.tasks.scorer import WALL_SECONDS
 from srb.validation.summary import Summary
 
@@ -43,7 +43,7 @@ def _metric(name: str, summary: Summary) -> Chart:
         float(bool(one["success"])) if name == SUCCESS else one["ep_metrics"].get(name) for one in episodes
     ]
     check = summary["criterion_a"]["breakdown"].get(name, {})
-    simulated = summary["sim_metrics"] or summary["same_starts_in_simulation"] or {}
+    simulated = simulated_metrics(summary)
     levels = {"mean": mean, "bound": check.get("min", check.get("max")), "sim": simulated.get(name)}
     shown = [value for value in (*values, *levels.values(), *(interval or ())) if value is not None]
     x = Axis(0.4, len(episodes) + 0.6, "d")

@@ -83,7 +83,6 @@ class Sketch:
             if not self.walker
         }
         self.period_ms = Envelope(tally.length_s)
-        self.limited_steps = 0
         self.paths: dict[int, list[Track]] = {}
         """Of the first episodes."""
 
@@ -113,7 +112,6 @@ class Sketch:
             for index, envelopes in enumerate(self.commands.values()):
                 for kind, envelope in envelopes.items():
                     envelope.add(times_s, columns[kind][:, index])
-            self.limited_steps += int((abs(columns["wanted"] - columns["sent"]) > 1e-9).any(axis=1).sum())
         if "sent_at" in columns:
             self.period_ms.add(times_s[1:], 1e3 * np.diff(columns["sent_at"]))
         if track.has_poses and attempt.ep < MOST_PATHS:

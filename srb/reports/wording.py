@@ -78,6 +78,9 @@ def _clues(summary: Summary) -> Iterator[str]:
     """To why a run did badly."""
     if holds := summary["timing"]["holds"]:
         yield f"Late input held the robot still {count(holds, 'time')}."
+    share = summary["steps_cut_down"] / max(summary["timing"]["steps"], 1)
+    if share >= 0.1 and summary["criterion_a"]["status"] == "fail":
+        yield f"The gate cut the command down in {share:.0%} of the steps: see the limits and --speed-scale."
     check = summary["criterion_a"]["breakdown"].get(SUCCESS)
     simulated = (summary["same_starts_in_simulation"] or {}).get(SUCCESS)
     if check and not check["passed"] and simulated is not None:
@@ -113,7 +116,7 @@ def _not_hardware(summary: Summary) -> str:
 
 
 def _too_few(summary: Summary) -> Iterator[str]:
-    for name, check in (summary["criterion_a"]["breakdown"] | summary["criterion_b"]["breakdown"]).items():
+    for name, check in _checks(summary).items():
         side = "min" if "min" in check else "max"
         # No run can prove that there are never crashes or failures; the interval says how many may be.
         if check["conclusive"] or (name, check[side]) in ((CRASH_RATE, 0), (SUCCESS, 1)):
@@ -129,10 +132,17 @@ def _too_few(summary: Summary) -> Iterator[str]:
         yield f"Too few episodes to tell whether {claim}. {advice}."
 
 
+def _checks(summary: Summary) -> Summary:
+    return {**summary["criterion_a"]["breakdown"], **summary["criterion_b"]["breakdown"]}
+
+
+def simulated_metrics(summary: Summary) -> dict[str, float]:
+    return summary["sim_metrics"] or summary["same_starts_in_simulation"] or {}
+
+
 def metric_rows(summary: Summary) -> list[dict[str, str]]:
-    checks = summary["criterion_a"]["breakdown"] | summary["criterion_b"]["breakdown"]
+    checks, simulated = _checks(summary), simulated_metrics(summary)
     values = summary["metrics"] | {name: check["value"] for name, check in checks.items()}
-    simulated = summary["sim_metrics"] or summary["same_starts_in_simulation"] or {}
     sources = summary["sources_of_truth"] | (
         {CRASH_RATE: "the faults in the log"} if CRASH_RATE in checks else {}
     )

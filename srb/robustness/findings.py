@@ -39,7 +39,7 @@ class Judge:
 
     def point(self, episodes: Episodes) -> Figures:
         success = _rate([episode["success"] for episode in episodes])
-        values = [one["metrics"][self.metric] for one in episodes if self.metric in one["metrics"]]
+        values = self._values(episodes)
         return {
             "success_rate": _figure(success),
             "falls": sum(episode["fell"] for episode in episodes),
@@ -76,12 +76,14 @@ class Judge:
             "levels": [{"value": level, **self.point(episodes)} for level, episodes in curve.items()],
         }
 
+    def _values(self, episodes: Episodes) -> list[float]:
+        return [one["metrics"][self.metric] for one in episodes if self.metric in one["metrics"]]
+
     def _change(self, by_seed: Sequence[Episodes], baseline: Episodes) -> Figures | None:
         """Of the metric, against the same seed with nothing changed."""
         changes = []
         for episodes, unchanged in zip(by_seed, baseline, strict=True):
-            values = [one["metrics"][self.metric] for one in episodes if self.metric in one["metrics"]]
-            if values and self.metric in unchanged["metrics"]:
+            if (values := self._values(episodes)) and self.metric in unchanged["metrics"]:
                 changes.append(sum(values) / len(values) - unchanged["metrics"][self.metric])
         return _figure(Estimate.of_mean(changes)) if changes else None
 

@@ -132,6 +132,16 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def sync(*paths: Path) -> None:
+    """So that a power cut cannot leave a name without its contents."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_bytes(text.encode())

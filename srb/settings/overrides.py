@@ -46,6 +46,11 @@ def parse_overrides(words: Iterable[str], groups: Sequence[str]) -> dict[str, di
     return tree
 
 
+def latest_words(words: Iterable[str]) -> tuple[str, ...]:
+    """The last for each key."""
+    return tuple({word.partition("=")[0]: word for word in words}.values())
+
+
 def refuse_repeats(words: Iterable[str]) -> None:
     """For the words of one command line, where a key with two values is a slip."""
     first: dict[str, str] = {}

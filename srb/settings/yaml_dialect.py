@@ -29,7 +29,7 @@ _CAUSES = {
     "\t": "Indent with spaces, not tabs",
     "```": "Remove the lines of backticks",
     "\\": "Put text that has a backslash in single quotes",
-    "": "Check the indentation and the brackets, and put text with such signs as : @ % in quotes",
+    "": "Check the indentation, the brackets and the space after each colon. Put text with : @ % in quotes",
 }
 
 
@@ -112,7 +112,7 @@ class Reader:
                 raise _Refusal("it has no value. If it is the end of a number, write a point for the comma")
             if ":" in str(self._path[-1]):
                 raise _Refusal("it has no value. Put a space after the colon")
-            raise _Refusal("it has no value. Give one, or remove the key")
+            raise _Refusal("it has no value. Give one, indent what is under it, or remove the key")
         if text in _WORDS:
             return _WORDS[text]
         return integer(text) if INTEGER.match(text) else fraction(text) if FRACTION.match(text) else text

@@ -29,11 +29,6 @@ PREVIOUS_RAW_ACTION = "action/prev_raw_action"
 JOINT_TARGETS = "robot/leg_targets"
 """The one action term: positions, with their gains."""
 
-LOW_LEVEL_LEAVES = (
-    *(ANGULAR_VELOCITY, GRAVITY, ORIENTATION, ROLL_PITCH_YAW, ACCELERATION),
-    *(JOINT_POSITIONS, JOINT_VELOCITIES, JOINT_TORQUES),
-)
-"""What a robot's low-level state holds."""
 RECOVERY = "recovery"
 """The task of getting up."""
 

@@ -19,7 +19,7 @@ from srb.importing.record import imported_tasks, is_imported, record_path
 from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, modules_in, read_constants, task_name
 from srb.settings.errors import UserError
 from srb.settings.files import write_text
-from srb.settings.overrides import parse_overrides
+from srb.settings.overrides import latest_words, parse_overrides
 from srb.sim.registry import sim_env_class, sim_tasks
 
 State = Literal["wrote", "unchanged", "up to date", "out of date", "missing", "orphan", "failed"]
@@ -140,8 +140,7 @@ def _generate(
             f"{path} is damaged, so its settings are lost. Remove it, or give its overrides and "
             "--hardware again."
         )
-    by_key = {word.partition("=")[0]: word for word in (*(kept_overrides or ()), *overrides)}
-    words = [by_key[key] for key in sorted(by_key)]
+    words = sorted(latest_words([*(kept_overrides or ()), *overrides]), key=lambda word: word.split("=")[0])
     env, notes = describe(source, parse_overrides(words, ("env",))["env"])
     names = list(dict.fromkeys(hardware or kept_hardware or env.default_hardware))
     form = {key: env.form[key] for key in env.form if key not in (source.declaration or {})}

@@ -24,9 +24,10 @@ from srb.recording.folders import versions
 from srb.runtime.modules import FOLDER, IMPORTED_FROM, declaration_path, read_constants, task_name
 from srb.settings.errors import Exit, UserError
 from srb.settings.files import dump_yaml, expanded, read_yaml, sha256_of, write_text
+from srb.settings.overrides import latest_words
 from srb.sim.registry import SHIPPED_ENVS
 from srb.tasks import legged, velocity
-from srb.workflows.imported_module import artifact_path, imported_constants, in_project, latest_words
+from srb.workflows.imported_module import artifact_path, imported_constants, in_project
 
 SPEED_M_S = 0.5
 

@@ -12,6 +12,7 @@ from srb.importing.record import Record, read_record
 from srb.importing.settle import Settled
 from srb.runtime.modules import CONSTANTS, IMPORTED_FROM, MODULE_FORMAT
 from srb.settings.files import sha256_of
+from srb.settings.overrides import latest_words
 
 EPISODE_LENGTH_S = 20.0
 
@@ -40,10 +41,6 @@ def in_project(files: Files) -> dict[str, str]:
     if not files.main.resolve().is_relative_to(root):
         return {}
     return {path.relative_to(root).as_posix(): paths[path] for path in paths if path.is_relative_to(root)}
-
-
-def latest_words(words: Sequence[str]) -> tuple[str, ...]:
-    return tuple({word.partition("=")[0]: word for word in words}.values())
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,17 @@ from srb.transport.unitree_api import MOTION_SWITCHER, SPORT, Response
 from srb.transport.unitree_remote import Remote, button_mask, encode_remote
 from tests.support.run import until
 
+LOW_LEVEL_LEAVES = (
+    *(
+        legged.ANGULAR_VELOCITY,
+        legged.GRAVITY,
+        legged.ORIENTATION,
+        legged.ROLL_PITCH_YAW,
+        legged.ACCELERATION,
+    ),
+    *(legged.JOINT_POSITIONS, legged.JOINT_VELOCITIES, legged.JOINT_TORQUES),
+)
+"""What a robot's low-level state holds."""
 STIFFNESS, DAMPING = 25.0, 0.5
 ON_ITS_BACK = {
     "quaternion": (0.0, 1.0, 0.0, 0.0),
