@@ -11,9 +11,9 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from srb.checkpoints.export import export
-from srb.checkpoints.families.sb3 import CLASSES, algorithm_class
 from srb.checkpoints.loader import load_model
 from srb.checkpoints.locate import locate
+from srb.checkpoints.sb3_files import CLASSES, algorithm_class
 from srb.contract import Leaf
 from srb.learning.learner import Job
 from srb.learning.registry import learner_of

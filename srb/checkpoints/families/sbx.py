@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from srb.checkpoints.families.sb3 import CLASSES, Sb3Family, Sb3Network
+from srb.checkpoints.families.sb3 import Sb3Family, Sb3Network
 from srb.checkpoints.family import Checkpoint, Network
+from srb.checkpoints.sb3_files import CLASSES
 
 
 class _SbxNetwork(Sb3Network):

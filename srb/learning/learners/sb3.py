@@ -17,8 +17,9 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import srb.checkpoints.torch_tools  # noqa: F401
-from srb.checkpoints.families.sb3 import STATISTICS, Sb3Network, algorithm_class
+from srb.checkpoints.families.sb3 import Sb3Network
 from srb.checkpoints.family import FLAT
+from srb.checkpoints.sb3_files import STATISTICS, algorithm_class
 from srb.contract.inputs import Array
 from srb.learning.learner import (
     AtLeastTwo,
