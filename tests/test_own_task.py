@@ -7,10 +7,13 @@ import gymnasium
 import pytest
 
 from srb.cli.output import Finished, errors_as
+from srb.hardware.profile import Profile
 from srb.runtime.modules import load_module
 from srb.settings.errors import Fault, UserError
 from srb.settings.shipped import SHIPPED
 from srb.sim.registry import make_sim_env, register_sim_envs
+from srb.sim.twin_process import child_twin
+from srb.sim.wire import TwinSettings
 from srb.tasks import scorer_of
 from srb.workflows.drive import RunOptions, drive
 from srb.workflows.gen import gen, gen_all
@@ -139,6 +142,18 @@ def test_a_mistake_that_shows_only_in_a_run_gets_one_message(old, new, said, cap
         evaluate("zero", "standoff", SHORT, episodes=1)
     assert finished.value.code == 2
     assert re.search(said, caplog.messages[-1])
+
+
+def test_a_twin_that_cannot_tick_says_so_and_no_more(capfd):
+    write(GUIDES.replace("self.rover.step(1)", "self.rover.stp(1)"))
+    with (
+        pytest.raises(UserError, match="did not start"),
+        child_twin("standoff", TwinSettings(), Profile(), "cyclone"),
+    ):
+        pass
+    assert re.fullmatch(
+        r"Twin: .*standoff\.py, line \d+, in tick: AttributeError.*\n", capfd.readouterr().err
+    )
 
 
 def test_a_run_is_not_resumed_under_another_success_rule():

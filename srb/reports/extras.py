@@ -10,6 +10,7 @@ from srb.recording.run_log import Record
 from srb.recording.tally import Tally, tally_run
 from srb.recording.tracks import Track
 from srb.settings.errors import UserError
+from srb.settings.own_code import own_mistake
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def optional(loss: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        log.warning("Warning: %s: %s", loss, error)
+        log.warning("Warning: %s: %s", loss, own_mistake(error) or error)
 
 
 def save_recording(path: Path, side: str, header: Record, items: Iterable[Record | Track]) -> None:

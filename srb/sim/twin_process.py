@@ -66,21 +66,23 @@ def child_twin(
 def main() -> None:
     answers = os.dup(1)
     os.dup2(2, 1)
-    task, settings, profile, transport = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(os.dup(0), "rb")  # Python aborts if it ends while a thread reads sys.stdin.
+    task, settings, profile, transport = pickle.load(requests)
     seeds: SimpleQueue[int | None] = SimpleQueue()
 
     def listen() -> None:
         with suppress(EOFError):
             while True:
-                seeds.put(pickle.load(sys.stdin.buffer))
+                seeds.put(pickle.load(requests))
         seeds.put(None)
 
     try:
         with closing(Bus("twin", transport)) as bus, suppress(BrokenPipeError):
             twin = Twin(bus, settings, profile, task)
             threading.Thread(target=listen, daemon=True).start()
+            next(running := ticks(twin))  # A world that cannot tick has not started.
             os.write(answers, b".")
-            for _ in ticks(twin):
+            for _ in running:
                 if not seeds.empty():
                     if (seed := seeds.get()) is None:
                         return
