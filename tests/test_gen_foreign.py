@@ -116,6 +116,11 @@ def test_an_env_can_declare_itself_and_keeps_its_nested_spaces_and_images():
     assert_same_spaces(ROVER, users_envs.Rover())
 
 
+def test_a_file_in_place_of_a_module_is_shown_its_name():
+    with pytest.raises(UserError, match=r"as a module: lab\.envs:Boat-v1"):
+        gen("lab/envs.py:Boat-v1")
+
+
 def test_a_fresh_checkout_finds_the_env_and_sees_it_drift():
     gen(ROVER)
     assert [module.state for module in gen_all(check=True)] == ["up to date"]

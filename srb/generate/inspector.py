@@ -80,6 +80,8 @@ def _make(env_id: str, settings: dict[str, Any], cleanup: ExitStack) -> Any:
     gymnasium = import_module("gymnasium")
     sys.dont_write_bytecode = True  # It would litter the project, and could outlive a quick edit.
     package, _, name = env_id.rpartition(":")
+    if package.endswith(".py"):
+        raise Unfit(f"that is a file. Name it as a module: {package[:-3].replace('/', '.')}:{name}.")
     if package:
         import_module(package)
     if name not in gymnasium.registry:
