@@ -52,6 +52,7 @@ def test_bad_input():
     h5py.File("foreign.hdf5", "w").close()
     for call, message in (
         (lambda: dataset.inspect(Path("absent")), "is not one dataset"),
+        (lambda: dataset.inspect(path.parents[2]), f"the latest: .*{path.parents[1].name}$"),
         (lambda: dataset.inspect(Path("text.hdf5")), "does not open as HDF5"),
         (lambda: dataset.pack(Path("foreign.hdf5")), "not a dataset of format 1"),
         (lambda: dataset.view(path, episodes=[1], save=Path("a.rrd")), "no episode 1"),
