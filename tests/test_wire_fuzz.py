@@ -151,6 +151,8 @@ def test_a_decoder_agrees_with_rosbags_or_refuses(type_name):
                 # We let a name be other than UTF-8, as tf2 does, and allow for a tail on Unitree's.
                 if isinstance(error.__cause__, UnicodeDecodeError) or "unitree" in type_name:
                     continue
+                if "string length 0" in str(error.__cause__):  # As micro-ROS sends it.
+                    continue
                 raise
             assert repr(value) == repr(theirs(message))  # So that NaN equals NaN.
 

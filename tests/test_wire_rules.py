@@ -16,7 +16,7 @@ from srb.teleop.haptic import Haptic, HapticSettings
 from srb.transport import codec
 from srb.transport.definitions import find_definitions
 from srb.transport.memory import MemoryBus
-from srb.transport.messages import encode_bool
+from srb.transport.messages import Imu, decode_imu, encode_bool, encode_imu
 from srb.transport.unitree import wire
 from tests.support import ros
 from tests.support.adapter_cases import CASES
@@ -191,3 +191,9 @@ def test_humble_has_its_own_range(monkeypatch):
     script = "from srb.transport.codec import encode; print(len(encode('sensor_msgs/msg/Range', {})))"
     humbles = int(subprocess.check_output([sys.executable, "-c", script]))
     assert humbles == len(ros.serialize(ros.make("sensor_msgs/Range", ros.header(), 0, *[0.0] * 5))) - 4
+
+
+def test_a_frame_that_micro_ros_left_unset_has_no_bytes_at_all():
+    sample = Imu(5.0, (0.0, 0.0, 0.0, 1.0), (0.1, 0.2, 0.3), (0.0, 0.0, 9.8))
+    data = encode_imu(sample, "")
+    assert decode_imu(data[:12] + bytes(8) + data[20:]) == sample

@@ -45,7 +45,7 @@ def string_span(data: bytes, offset: int) -> tuple[int, int]:
     """Where the bytes of the next string start and end, with their closing NUL."""
     offset = aligned(offset, 4)
     end = offset + 4 + _UINT32[is_little_endian(data)].unpack_from(data, offset)[0]
-    if not offset + 4 < end <= len(data) or data[end - 1]:
+    if end > len(data) or data[end - 1]:  # micro-ROS gives an unset string no bytes, not even the NUL.
         raise error("a string does not end where it says")
     return offset + 4, end
 
