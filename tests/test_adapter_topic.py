@@ -57,6 +57,14 @@ def test_fields_become_a_leaf(message, fields, more, values):
     assert bench.rig.observation() == values
 
 
+def test_a_stamped_input_ages_on_the_benchs_clock():
+    bench = reading(1, JOINTS, "position")
+    bench.tick({"/in": ros.joints(a=1.0)})
+    assert not bench.rig.stale_input(bench.now)
+    bench.tick(seconds=1.0)
+    assert bench.rig.stale_input(bench.now)
+
+
 def test_a_list_becomes_a_map():
     bench = reading((2, 3), "std_msgs/Float32MultiArray", "data")
     bench.tick({"/in": ros.build("std_msgs/Float32MultiArray", data=range(6))})

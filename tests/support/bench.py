@@ -24,7 +24,8 @@ def contract_of(shapes, term=None, **facts):
 
 class Bench:
     def __init__(self, contract, hardware, bus=None, **settings):
-        self.rig = Rig(contract, make_adapters(hardware, load_profile({"hardware": settings}).hardware))
+        adapters = make_adapters(hardware, load_profile({"hardware": settings}).hardware)
+        self.rig = Rig(contract, adapters, clock=lambda: self.now)
         self.bus, self.now = bus or MemoryBus(), 0.0
         self.rig.connect(self.bus)
 
