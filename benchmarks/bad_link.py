@@ -24,6 +24,7 @@ DEVICE = "link0"
 _ADDRESSES = ("192.0.2.1/30", "192.0.2.2/30")  # Reserved for examples, and there is no route to any other.
 _TUNSETIFF, _TAP_WITHOUT_HEADER = 0x400454CA, 0x1002
 _LOOK_S = 0.005
+_MULTICAST = b"\x01\x00\x5e"  # How the Ethernet address of an IPv4 group starts.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Quality:
     """Seconds of delay gained each second, as behind a queue that fills."""
     stalled: bool = False
     """Frames wait, and come in a burst afterwards."""
+    multicast: bool = True
+    """Whether any gets through. Wi-Fi resends a lost unicast frame, and never a multicast one."""
 
 
 PERFECT, CUT, STALLED = Quality(), Quality(loss=1.0), Quality(stalled=True)
@@ -82,6 +85,8 @@ class _Direction:
         quality, frames, now = self._quality, self._frames, time.monotonic()
         with suppress(BlockingIOError):
             while frame := os.read(self.source, 2048):
+                if not quality.multicast and frame.startswith(_MULTICAST):
+                    continue
                 if self._random.random() >= quality.loss:
                     extra_s = self._random.uniform(0.0, quality.jitter_s) + quality.growth * (
                         now - self._since

@@ -62,12 +62,13 @@ class FarRobot:
             link.robot, env | {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}, stack, "far_twin", *self._words
         )
 
-    def drive(self, *overrides: str) -> None:
-        """Start the bridge, and return once the robot has a command to move."""
+    def drive(self, *overrides: str, transport: str | None = None) -> None:
+        """Start the bridge, by default on the twin's transport. Returns once the robot is told to move."""
         self.twin.wait_for("ready")
-        self.bridge = Program(
-            self.link.computer, self.env, self._stack, "far_bridge", *self._words, *overrides
-        )
+        robot, twins = self._words
+        env = self.env if transport in (None, "cyclone") else with_tf2_msgs(self.env)
+        words = (robot, transport or twins, *overrides)
+        self.bridge = Program(self.link.computer, env, self._stack, "far_bridge", *words)
         answer = self.bridge.wait_for("armed", "fault")
         if not (answer and answer["event"] == "armed" and self.twin.wait_for("drive", since=answer["at"])):
             raise BenchmarkError(f"The robot was not driven: {answer}")

@@ -118,8 +118,8 @@ def _span(values: Sequence[float | None]) -> str:
     return text if len(found) == len(values) else f"{text} ({len(found)} of {len(values)})"
 
 
-def mishaps(robot: str, transport: str, trials: int) -> Iterable[dict[str, str]]:
-    for mishap in (one for one in MISHAPS if robot == "rover" or not one.rover_only):
+def mishaps(robot: str, transport: str, trials: int, only: str) -> Iterable[dict[str, str]]:
+    for mishap in (one for one in MISHAPS if only in one.title and (robot == "rover" or not one.rover_only)):
         results, causes = [], set()
         for seed in range(trials):
             with far_robot(robot, transport, seed) as far:
@@ -174,6 +174,7 @@ def main() -> None:
     parser.add_argument(
         "--parts", nargs="+", choices=("verdicts", "mishaps"), default=("verdicts", "mishaps")
     )
+    parser.add_argument("--only", default="", help="Words in the titles of the mishaps to try.")
     parser.add_argument("--trials", type=int, default=2)
     options = parser.parse_args()
     print(machine())
@@ -183,10 +184,8 @@ def main() -> None:
             rows = (verdict(robot, transport, *each) for each in _QUALITIES[robot])
             print(f"\n{pair}\n\n{markdown_table(rows)}", flush=True)
         if "mishaps" in options.parts:
-            print(
-                f"\n{pair}, seconds\n\n{markdown_table(mishaps(robot, transport, options.trials))}",
-                flush=True,
-            )
+            rows = mishaps(robot, transport, options.trials, options.only)
+            print(f"\n{pair}, seconds\n\n{markdown_table(rows)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,20 +10,31 @@ import pytest
 from benchmarks.bad_link import CUT, Quality, two_hosts
 from benchmarks.far_robot import far_robot
 from benchmarks.harness import with_benchmarks
+from srb.transport.network import LEASE_MS
 from tests.support.run import EVAL, PATIENT, SRB, until
 
 LOSSY = Quality(loss=0.05, delay_s=0.005, jitter_s=0.005)
 BYSTANDER = """
-import time
+import sys, time
 from srb.transport.bus import Bus
+from srb.transport.messages import BOOL, encode_bool
 from srb.transport.seam import Topic
 bus = Bus("bystander", "cyclone")
 reader = bus.reader(Topic("/tf", "tf2_msgs/msg/TFMessage", reliable=False))
 while not reader.take():
     time.sleep(0.01)
 print(flush=True)
-time.sleep(120)
+writer = bus.writer(Topic(sys.argv[1], BOOL))
+for _ in range(3000):
+    writer.write(encode_bool(True))
+    time.sleep(0.04)
 """
+
+
+def start_bystanders(far, start, *topics):
+    command = far.link.robot.command(sys.executable, "-c", BYSTANDER)
+    for bystander in [start(*command, topic, env=far.env) for topic in topics]:
+        assert bystander.stdout.readline()
 
 
 def assert_lost_commands_end_the_run_for_good(far):
@@ -44,11 +55,28 @@ def assert_lost_commands_end_the_run_for_good(far):
 def test_a_rover_that_no_longer_hears_us_is_noticed_and_stays_stopped(transport, start):
     with far_robot("rover", transport) as far:
         if transport == "cyclone":  # For these two, the robot goes on multicasting.
-            command = far.link.robot.command(sys.executable, "-c", BYSTANDER)
-            for bystander in [start(*command, env=far.env) for _ in range(2)]:
-                assert bystander.stdout.readline()
+            start_bystanders(far, start, "/one", "/two")
         far.drive(*PATIENT, "hardware.ros_tf.max_transform_age_s=1.5")
         assert "on /tf is" in assert_lost_commands_end_the_run_for_good(far)
+
+
+def test_a_sensor_that_takes_no_commands_does_not_forget_us_when_multicast_is_lost(start):
+    with far_robot("rover", "cyclone") as far:
+        start_bystanders(far, start, "/sensor")
+        far.drive(*PATIENT, "safety.watch=[{topic: /sensor, type: std_msgs/msg/Bool, max_age_s: 2}]")
+        since = far.link.set(to_robot=Quality(multicast=False))
+        until(lambda: len(far.twin.told("drive", since)) > 90 or far.bridge.told("fault", 0.0))
+        assert not far.bridge.told("fault", 0.0)
+
+
+def test_commands_reach_a_robot_on_cyclone_dds_again_after_it_has_forgotten_us():
+    """As with sensors that are not on the robot, no input is late enough to end this run."""
+    with far_robot("rover", "cyclone") as far:
+        far.drive(*PATIENT, transport="auto")
+        until(lambda: len(far.twin.told("drive", 0.0)) > 40)  # Until discovery has settled.
+        far.link.set(CUT, CUT)
+        time.sleep(1.5 * LEASE_MS / 1000)
+        assert far.twin.wait_for("drive", since=far.link.set(), timeout_s=15)
 
 
 def test_a_go2_that_no_longer_hears_us_gets_only_damping_afterwards():

@@ -119,6 +119,12 @@ def test_on_a_subnet_the_profiles_interface_and_the_users_settings_count(monkeyp
     assert 'name="eth&quot;0"' in text
 
 
+def test_the_users_own_multicast_setting_comes_after_ours_and_so_holds(monkeypatch):
+    monkeypatch.setenv("CYCLONEDDS_URI", "file://robot.xml")
+    before, after = configuration(Network(0, "SUBNET", (), short_lease=True), None).split("file://robot.xml")
+    assert ("AllowMulticast" in before, "AllowMulticast" in after) == (True, False)
+
+
 def test_isolation_avoids_a_robots_domain_and_restores_the_environment(monkeypatch, rover):
     monkeypatch.setenv("ROS_STATIC_PEERS", "127.0.0.1")
     before, robots = dict(os.environ), int(os.environ["ROS_DOMAIN_ID"])

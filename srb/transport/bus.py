@@ -31,7 +31,7 @@ _FASTDDS_SET_UP = (
 class Bus:
     """rclpy carries services and every topic whose message package is installed; Cyclone DDS the rest.
 
-    Where it can, Cyclone DDS reads images too.
+    Where it can, Cyclone DDS also reads images, and under a short lease writes to its own kind.
     """
 
     def __init__(
@@ -60,7 +60,13 @@ class Bus:
         return MatchingReader(transport, topic) if topic.large else transport.reader(topic)
 
     def writer(self, topic: Topic) -> Writer:
-        return self.transport(topic).writer(topic)
+        transport, rclpy = self.transport(topic), self._rclpy
+        # Once our lease has run out, a node on Cyclone DDS never finds our Fast DDS endpoints again.
+        is_at_risk = self.network.short_lease and transport is rclpy and rclpy.cyclone_subscribes(topic.name)
+        if is_at_risk and self._cyclone_may_stand_in():
+            transport = self._open_cyclone(topic, topic.type.partition("/")[0])
+            self.carriers[topic.name] = transport.name
+        return transport.writer(topic)
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
         self.transport(topic).listen(topic, callback)
@@ -147,7 +153,7 @@ class Bus:
         return True
 
     def _cyclone_may_stand_in(self) -> bool:
-        """Fast DDS as it comes drops large messages in shared memory. Cyclone DDS reads them over UDP."""
+        """For Fast DDS as it comes, which drops large messages in shared memory. Cyclone DDS uses UDP."""
         if self.choice != "auto" or not find_spec("cyclonedds") or any(map(os.environ.get, _FASTDDS_SET_UP)):
             return False
         from srb.transport.rclpy_transport import RclpyTransport

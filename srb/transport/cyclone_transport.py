@@ -34,6 +34,8 @@ from srb.transport.seam import ENDLESS_NS, Endpoint, Topic
 _ANY = SampleState.Any | ViewState.Any | InstanceState.Any
 _ENDPOINTS_AT_ONCE = 64  # The binding allocates room for as many as are asked for.
 _MOST_BYTES = 64 * 2**20  # A 4K colour image has 25 MB.
+# Or a node that takes no commands hears us by multicast alone, and forgets us when Wi-Fi loses that.
+_UNICAST = "<General><AllowMulticast>spdp</AllowMulticast></General>"
 # A process holds each domain once, however many transports it opens on it.
 _domains: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
 _joining = threading.Lock()
@@ -72,7 +74,8 @@ def configuration(network: Network, interface: str | None) -> str:
         "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
         f"<Internal>{buffer}<MaxSampleSize>{_MOST_BYTES}B</MaxSampleSize></Internal></Domain></CycloneDDS>"
     )
-    return f"{users},{ours}" if users else ours
+    # The later of two settings holds.
+    return ",".join(filter(None, (_UNICAST if network.short_lease else None, users, ours)))
 
 
 def _qos(topic: Topic) -> Any:

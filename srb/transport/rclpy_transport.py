@@ -23,6 +23,7 @@ from srb.transport.seam import ENDLESS_NS, NAMESPACE, Endpoint, Topic
 from srb.transport.shared_memory import no_shared_memory
 
 _NO_NODE = ("_NODE_NAME_UNKNOWN_", "_CREATED_BY_BARE_DDS_APP_")
+_CYCLONE_VENDOR = bytes((1, 16))
 
 
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -176,6 +177,10 @@ class RclpyTransport:
         return publishers + [
             _endpoint(False, info) for info in self._node.get_subscriptions_info_by_topic(name)
         ]
+
+    def cyclone_subscribes(self, name: str) -> bool:
+        subscribers = self._node.get_subscriptions_info_by_topic(name)
+        return any(bytes(info.endpoint_gid).startswith(_CYCLONE_VENDOR) for info in subscribers)
 
     def topics(self) -> list[str]:
         return [name for name, _ in self._node.get_topic_names_and_types()]
