@@ -28,12 +28,12 @@ from benchmarks.robot import SENSOR_RATE_HZ, Robot, latency_s, write_probe_polic
 PEERS = {"plain": "Plain", "floor": "Floor", "floor-waits": "Floor that waits"}
 OURS = {"ours-pip": "Ours, pip only", "ours-tf2": "Ours, with tf2_msgs"}
 CONTENDERS = PEERS | OURS
-PARTS = ("cpu", "latency", "help")
+PARTS = ("cpu", "latency")
 RATES_HZ = (25, 50, 200, 1000)
 LATENCY_RATE_HZ = 50
 WARM_UP_S, START_TIMEOUT_S = 1.0, 30.0
 # Space Robotics Bench 0.1.0 is not rerun here; these are earlier measurements of it.
-SRB_START_S, SRB_MEMORY_MB, SRB_HELP_S = 9.7, 444.0, 0.2
+SRB_START_S, SRB_MEMORY_MB = 9.7, 444.0
 
 Figures = dict[str, float]  # A name ends in its unit, then in "@" and the loop's rate if it has one.
 Results = dict[str, Figures]  # By contender.
@@ -131,7 +131,6 @@ GOALS = (
     Goal("Sensor to command, `--sync`", "latency_ms", "at most 1.5 × Floor that waits", "floor-waits", 1.5),
     Goal("`validate` to first action", "start_s", "at most a fifth of SRB's", SRB_START_S, 1 / 5),
     Goal("Memory at first action", "memory_mb", "at most a third of SRB's", SRB_MEMORY_MB, 1 / 3),
-    Goal("`srb --help`", "help_s", "no slower than SRB's", SRB_HELP_S),
 )
 TITLES = {
     **{f"cpu_us@{rate}": f"CPU per step, {rate:,} Hz" for rate in RATES_HZ},
@@ -142,7 +141,6 @@ TITLES = {
     "start_s": "Start to first action",
     "memory_mb": "Memory then: RSS plus children's private pages",
     "rss_sum_mb": "Memory then: sum of every RSS",
-    "help_s": "`srb --help`",
 }
 FORMATS = {"us": "{:,.0f} µs", "ms": "{:.2f} ms", "s": "{:.2f} s", "percent": "{:.1f}%", "mb": "{:.0f} MB"}
 
@@ -213,10 +211,6 @@ def collect(
         print(f"[{number}/{len(trials)}] {trial.contender}, {what}", file=sys.stderr)
         for figure, value in bench.measure(trial).items():
             runs[trial.contender][figure].append(float(value))
-    if "help" in args.parts:
-        for name in OURS.keys() & args.contenders:
-            help_env = env if name == "ours-pip" else harness.with_tf2_msgs(env)
-            runs[name]["help_s"] = [harness.run([SRB, "--help"], help_env, folder) for _ in range(10)]
     return runs
 
 

@@ -20,6 +20,8 @@ CASES = {
     "gen": jobs.generating,
     "export": exporting,
     "live": jobs.live,
+    "driving": jobs.driving,
+    "training": jobs.training,
     "reports": jobs.reports,
     "srb": jobs.sessions_of_srb,
     "datasets": jobs.datasets,

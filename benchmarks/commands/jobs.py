@@ -31,6 +31,7 @@ ROVER = "waypoint_navigation"
 OLD_SRB, FORMATS = ROOT / "build/srb-0.1.0/bin", ROOT / "build/formats/bin/python"
 PATIENT = "safety.guard_silence_s=5 safety.connect_timeout_s=30"
 _REBUILD, _REPORTING = "real_agent rebuild-summary {}", "rerun, jinja2, scipy.special"
+_NODE = "rclpy.init(); rclpy.create_node('floor')", "Imports, a node"
 
 
 def _imports(libraries: str, then: str = "", title: str = "Imports") -> Floor:
@@ -80,15 +81,42 @@ def generating(seed: int) -> Iterator[Row]:
 
 
 def live(seed: int) -> Iterator[Row]:
-    node = "rclpy.init(); rclpy.create_node('floor')"
-    floor = _imports("rclpy, cyclonedds.sub, mujoco, pydantic.main", node, "Imports, a node")
+    floor = _imports("rclpy, cyclonedds.sub, mujoco, pydantic.main", *_NODE)
     twins = {"Rover": ROVER, "Go2": "locomotion"}
     yield timed("`twin`, to its first tick", "real_agent twin --env {} --duration 0.001", floor, twins)
-    floor = _imports("rclpy, cyclonedds.sub, numpy, pydantic.main", node, "Imports, a node")
+    floor = _imports("rclpy, cyclonedds.sub, numpy, pydantic.main", *_NODE)
     with served_twin([f"twin.seed={seed}"], dict(os.environ)) as joined, patch.dict(os.environ, joined):
         yield timed("`doctor`", f"real_agent doctor --env {ROVER} {PATIENT}", floor, codes=(0, 1))
         make = f"import gymnasium, srb.envs; gymnasium.make('srb_real/{ROVER}', overrides={PATIENT.split()})"
         yield timed("`RealEnv`: make, reset", python(f"{make}.reset()"), floor)
+
+
+def driving(seed: int) -> Iterator[Row]:
+    """In real time, so what is of interest is the wall time past the driving, and the CPU."""
+    floor = _imports("rclpy, cyclonedds.sub, onnxruntime, pydantic.main", *_NODE)
+    lengths, patient = {"2 s": 2, "20 s": 20}, f"--yes {PATIENT} hardware.ros_tf.max_transform_age_s=5"
+    with served_twin([f"twin.seed={seed}"], dict(os.environ)) as joined, patch.dict(os.environ, joined):
+        words = f"real_agent eval --env {ROVER} --model {ROVER} --duration {{}} {patient}"
+        yield timed("`eval`", words, floor, lengths)
+        words = f"real_agent collect --env {ROVER} --model {ROVER} --episodes 1 --horizon {{}} {patient}"
+        yield timed("`collect`", words, floor, {label: 25 * s for label, s in lengths.items()})
+    Path("short.yaml").write_text(json.dumps({"task": ROVER, "checkpoint": ROVER, "max_episode_seconds": 2}))
+    floor = _imports(f"rclpy, cyclonedds.sub, onnxruntime, mujoco, pydantic.main, {_REPORTING}", *_NODE)
+    words = f"real_agent rehearse --spec short.yaml --no-rerun-web --episodes {{}} {patient}"
+    yield timed("`rehearse`", words, floor, {"1": 1, "10 × 2 s": 10}, codes=(0, 1))
+
+
+def training(seed: int) -> Iterator[Row]:
+    plain = f"""import srb.envs, torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+torch.set_num_threads(1)
+envs = VecNormalize(make_vec_env("srb/{ROVER}", 8, env_kwargs=dict(episode_length_s=10.0)))
+PPO("MultiInputPolicy", envs, n_steps=128, batch_size=512, n_epochs=8).learn({{}}).save("plain")"""
+    words = f"agent train --env {ROVER} --algo sb3_ppo agent.n_envs=8 agent.n_timesteps={{}}"
+    steps = {"10,240": 10_240, "102,400 steps": 102_400}
+    yield timed("`agent train`, with its export", words, ("SB3's PPO", plain), steps)
 
 
 def _rehearsed(task: str, setting: str) -> Path:
