@@ -101,7 +101,7 @@ def test_the_guards_death(walking):
 
 
 @pytest.mark.parametrize(
-    ("frozen", "words"), [(0, "The loop was silent"), (1, "The guard process has frozen")]
+    ("frozen", "words"), [(0, "The loop was silent"), (1, "the network takes no more, or the guard")]
 )
 def test_either_process_frozen(walking, frozen, words):
     robot, *processes = walking("safety.guard_silence_s=1.5")

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from srb.settings.errors import Fault
+from tests.support import ros
 from tests.support.peer import ROOT
 from tests.support.rover import COMMANDS
 from tests.support.run import EVAL, PATIENT, SRB, events, srb, until, write_onnx
@@ -107,6 +108,16 @@ def test_a_frozen_loop_finds_the_latch_when_it_wakes(driving, rover):
     loop.resume()
     assert "silent" in ended(loop, guard, rover)["faults"][0]["message"]
     assert loop.returncode == 1
+
+
+def test_the_guard_hears_the_emergency_stop_itself_and_does_not_stay_for_a_held_button(driving, rover):
+    loop, guard = driving("--transport", "cyclone", "safety.guard_silence_s=600")
+    loop.suspend()
+    rover.publish("/srb/estop", ros.make("std_msgs/Bool", True))
+    rover.wait_until_stopped()
+    loop.kill()
+    until(lambda: gone(guard))
+    ended(loop, guard, rover)
 
 
 @pytest.mark.parametrize(("number", "cause"), [(signal.SIGKILL, "died"), (signal.SIGSTOP, "has frozen")])

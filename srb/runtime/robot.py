@@ -37,6 +37,11 @@ HEALTH_PERIOD_S = 0.2
 GUARD_FROZEN_S = 1.0
 ACKNOWLEDGE_S = 0.3
 FINISH_SLACK_S = 1.0
+# A write waits for a full socket, and from here that looks like any other stall.
+GUARD_STUCK = (
+    "No command gets out: the network takes no more, or the guard process has frozen. "
+    "Check the link to the robot, and this computer's load."
+)
 
 
 class Robot:
@@ -100,7 +105,7 @@ class Robot:
                 heartbeat_topic=safety.heartbeat_topic,
                 must_be_heard=self._must_be_heard,
                 repeater=self.rig.relay.repeater if self.rig.relay else None,
-                estop_topic=safety.estop_topic if self.rig.relay else None,
+                estop_topic=safety.estop_topic,
             )
             self._guard = Guard(orders, self._lifeline, self.trip)
         self.rig.connect(self.bus)
@@ -190,7 +195,7 @@ class Robot:
 
     def _guards_fault(self) -> Fault:
         silence = f"The loop was silent for over {self._silence_s * 1e3:.0f} ms"
-        return self._shared.repeaters_fault() or Fault(
+        return self._shared.guards_fault() or Fault(
             "hardware_event", f"{silence}, so the guard stopped the robot."
         )
 
@@ -230,7 +235,7 @@ class Robot:
         if relay and self.gate.armed and 0.0 < relay.repeated_at < now - self._silence_s:
             time.sleep(0.005)
             if relay.repeated_at < now:
-                raise Fault("hardware_event", "The guard process has frozen.")
+                raise Fault("hardware_event", GUARD_STUCK)
 
     def hold(self) -> None:
         """Stop, with no smoothing. A resting robot needs no signs of life."""
@@ -277,7 +282,7 @@ class Robot:
     def trip(self, fault: Fault | None) -> None:
         """With None, for the guard's reason."""
         fault = fault or self._guards_fault()
-        if earlier := self._shared.tripped and self._shared.repeaters_fault():
+        if earlier := self._shared.tripped and self._shared.guards_fault():
             self.gate.latch(earlier)
         self._latest_trip = fault
         self.gate.latch(fault)

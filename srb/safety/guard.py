@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from srb.safety.guard_process import ARM, DISMISS, READY, REPEAT_FOR_S, SILENT, STOP, Orders
+from srb.safety.guard_process import ARM, DISMISS, READY, REPEAT_FOR_S, STOP, TRIPPED, Orders
 from srb.safety.lifeline import Lifeline
 from srb.settings.child import start_child
 from srb.settings.errors import Fault, UserError
@@ -23,7 +23,7 @@ def default_silence_s(period_s: float) -> float:
 
 
 class Guard:
-    """`trip` is called from another thread if the guard finds the loop silent, or ends before `close`."""
+    """`trip` is called from another thread if the guard has stopped the robot, or ends before `close`."""
 
     def __init__(self, orders: Orders, lifeline: Lifeline, trip: Callable[[Fault | None], None]) -> None:
         self._lifeline, self._trip = lifeline, trip
@@ -74,7 +74,7 @@ class Guard:
         self._holding.set()
         self._ready = self.process.stdout.read(1) == READY
         self._answered.set()
-        while self.process.stdout.read(1) == SILENT:
+        while self.process.stdout.read(1) == TRIPPED:
             if not self._closing:
                 with suppress(Exception):  # This thread must go on holding the lifeline.
                     self._trip(None)

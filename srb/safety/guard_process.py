@@ -25,7 +25,7 @@ from srb.transport.messages import BOOL, encode_bool
 from srb.transport.seam import Topic, Writer
 from srb.transport.stop import StopMessage
 
-ARM, STOP, DISMISS, READY, SILENT = b"a", b"s", b"d", b"r", b"q"
+ARM, STOP, DISMISS, READY, TRIPPED = b"a", b"s", b"d", b"r", b"q"
 REPEAT_FOR_S = 1.0
 REPEAT_EVERY_S = 0.02
 HEARTBEAT_PERIOD_S = 0.005
@@ -42,9 +42,9 @@ class Orders:
     heartbeat_topic: str | None
     must_be_heard: frozenset[str]
     """The topics on which a stop must get through before it says READY."""
+    estop_topic: str
+    """The loop listens too, but it may be frozen, or the button may have forgotten it."""
     repeater: Repeater | None = None
-    estop_topic: str | None = None
-    """With a repeater, which moves the robot even while the loop is frozen."""
 
 
 class Watchman:
@@ -76,10 +76,9 @@ class Watchman:
                     return False
         return True
 
-    def start_repeating(self) -> None:
+    def start(self) -> None:
+        listen_for_estop(self._bus, self._orders.estop_topic, self._trip)
         if self._repeating:
-            if topic := self._orders.estop_topic:
-                listen_for_estop(self._bus, topic, self._trip)
             gc.freeze()  # A full collection would cost several periods.
             self._repeating[0].start()
 
@@ -90,12 +89,13 @@ class Watchman:
             self._trip(Fault("hardware_event", f"The guard failed: {type(error).__name__}: {error}"))
 
     def _trip(self, fault: Fault) -> None:
-        self._shared.trip(fault)
-        threading.Thread(target=self.stop_robot, daemon=True).start()
+        if not self._shared.tripped:  # Or a button that is held down would keep us from ending.
+            self._shared.trip(fault)
+            threading.Thread(target=self.stop_robot, daemon=True).start()
 
     def watch(self, answers: int) -> None:
         """Return only after the loop's death, and the stop that follows it."""
-        shared, silence_s = self._shared, self._orders.silence_s
+        shared, silence_s, has_told = self._shared, self._orders.silence_s, False
         while True:
             now = shared.guard_seen = time.monotonic()
             # Any deadline that the loop sets while we sleep is at least `silence_s` away.
@@ -108,9 +108,10 @@ class Watchman:
                 # On another thread: a loop that wakes, sends one command and dies needs a new stop.
                 shared.tripped = True
                 threading.Thread(target=self.stop_robot, daemon=True).start()
-                if self.loop_may_resend:
-                    with suppress(BrokenPipeError):
-                        os.write(answers, SILENT)
+            if shared.tripped and self.loop_may_resend and not has_told:
+                has_told = True
+                with suppress(BrokenPipeError):
+                    os.write(answers, TRIPPED)
 
     def _loop_revives(self, wake_at: float) -> bool:
         """If we overslept too, the whole computer stood still, and the loop gets a moment to catch up."""
@@ -186,8 +187,7 @@ def main() -> None:
         bus.transport(stop.topic)  # Discovery runs while the loop makes its checks.
     if orders.repeater:
         orders.repeater.connect(bus, Lifeline(orders.lifeline_descriptor).shared.relay_memory())
-    if orders.estop_topic:
-        bus.transport(Topic(orders.estop_topic, BOOL))
+    bus.transport(Topic(orders.estop_topic, BOOL))
     if requests.read(1) != ARM or not (watchman := Watchman(orders, bus)).wait_until_heard():
         bus.close()
         return
@@ -200,7 +200,7 @@ def main() -> None:
             watchman.stop_robot()
         watchman.finish()
 
-    watchman.start_repeating()
+    watchman.start()
     threading.Thread(target=obey, daemon=True).start()
     if orders.heartbeat_topic:
         threading.Thread(target=watchman.beat, args=(orders.heartbeat_topic,), daemon=True).start()

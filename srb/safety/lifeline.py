@@ -28,7 +28,10 @@ class Shared(ctypes.Structure):
         ("clock_lag", ctypes.c_double),
         ("guard_seen", ctypes.c_double),
         ("tripped", ctypes.c_bool),
-        ("reason", ctypes.c_char * 32),  # This and the next are a repeater's fault, written before `tripped`.
+        (
+            "reason",
+            ctypes.c_char * 32,
+        ),  # This and the next are any fault but silence, written before `tripped`.
         ("cause", ctypes.c_char * _CAUSE_BYTES),
         ("relay", ctypes.c_uint64 * (MEMORY_BYTES // 8)),
     )
@@ -41,7 +44,7 @@ class Shared(ctypes.Structure):
             self.reason, self.cause = fault.reason.encode(), str(fault).encode()[:_CAUSE_BYTES]
             self.tripped = True
 
-    def repeaters_fault(self) -> Fault | None:
+    def guards_fault(self) -> Fault | None:
         return Fault(self.reason.decode(), self.cause.decode(errors="ignore")) if self.cause else None
 
     def robot_time(self) -> float:
