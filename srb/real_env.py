@@ -111,15 +111,21 @@ class RealEnv(gymnasium.Env[spaces.Observation, Any]):
             raise
         handovers = cycle.handovers
         cycle.step(values)
-        cycle.ledger.score()
-        record, reason = cycle.ledger.last, end_reason(cycle, self._length_s)
+        ledger = cycle.ledger
+        try:  # A scorer may be the user's.
+            ledger.score()
+            # At every step, since a wrapper or the caller may end the episode at any of them.
+            success, metrics = not ledger.has_fallen and ledger.scorer.succeeded(), ledger.scorer.metrics()
+        except BaseException as error:
+            cycle.fail(error)
+            raise
+        record, reason = ledger.last, end_reason(cycle, self._length_s)
         info = {
             "wanted": list(record["wanted"]),  # Copies, since the gate and the log still use theirs.
             "sent": record["sent"] and list(record["sent"]),
-            # At every step, since a wrapper or the caller may end the episode at any of them.
-            "success": not cycle.ledger.has_fallen and cycle.ledger.scorer.succeeded(),
-            "has_fallen": cycle.ledger.has_fallen,
-            "episode_metrics": cycle.ledger.scorer.metrics(),
+            "success": success,
+            "has_fallen": ledger.has_fallen,
+            "episode_metrics": metrics,
         }
         if cycle.handovers != handovers:
             info["restarted"] = True

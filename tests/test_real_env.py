@@ -152,6 +152,27 @@ def test_a_stop_follows_a_command_that_was_already_on_its_way(driving, rover, mo
     rover.assert_left_at_rest()
 
 
+@pytest.mark.parametrize("method", ["step", "metrics"])
+def test_a_scorer_that_raises_stops_the_robot_and_is_the_cause(driving, rover, monkeypatch, method):
+    env = driving()
+    monkeypatch.setattr(env._cycle.ledger.scorer, method, lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        env.step(FULL)
+    assert "ZeroDivisionError" in str(env.fault)
+    rover.assert_left_at_rest()
+
+
+def test_a_command_is_logged_though_the_scorer_raises_just_after_it(driving, monkeypatch):
+    env = driving(logdir="logs")
+    cycle = env._cycle
+    cycle.step(FULL)  # As in a verb, this one is scored after the next command.
+    monkeypatch.setattr(cycle.ledger.scorer, "step", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        cycle.step([0.5, 0.25])
+    env.close()
+    assert [one["act"] for one in records("logs") if "act" in one][-2:] == [FULL, [0.5, 0.25]]
+
+
 @pytest.mark.parametrize("qos", [{}, {"reliable": False}])
 def test_the_emergency_stop_topic(driving, rover, qos):
     rover.publish("/srb/estop", ros.make("std_msgs/Bool", False), **qos)
