@@ -121,7 +121,7 @@ def to(*parts):
     [
         ({"version": 2}, "version"),
         ({"version": True}, "version"),
-        ({"operation": {"kind": "spin"}}, "'levion_tail2'"),
+        ({"operation": {"kind": "spin"}}, "there is no 'spin'. Available: .*levion_tail2"),
         ({"operation": {"kind": "identity", "count": 6}}, "Unknown key"),
         ({"operation": {"kind": "slice_first", "count": 7}}, "count"),
         ({"operation": {"kind": "select", "indices": [6]}}, "indices"),

@@ -144,7 +144,8 @@ class Watched:
         rig = Mock(outputs=[Mock(term=contract.actions[0])], arrays=self.measured)
         rig.leaf_reader.return_value = lambda: [self.speed]
         robot = Mock(rig=rig, bus=self.bus, **{"setup.contract": contract, "time.at": lambda _: self.now_s})
-        self.cycle = Mock(robot=robot, arrays=self.measured(), **{"scorer.succeeded.return_value": False})
+        self.cycle = Mock(robot=robot, arrays=self.measured())
+        self.cycle.ledger.scorer.succeeded.return_value = False
         self.observer = RecoveryObserver(self.cycle, Mock())
         self.observer.reset()
 

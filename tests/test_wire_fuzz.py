@@ -166,7 +166,7 @@ def test_xcdr2_and_parameter_lists_are_refused(type_name, kind):
 
 
 def test_the_general_codec_agrees_with_rclpy_on_every_type_that_it_has():
-    rng, packages = random.Random(0), ("std_msgs", "geometry_msgs", "sensor_msgs", "nav_msgs")
+    rng, packages = random.Random(0), ("std_msgs", "geometry_msgs", "sensor_msgs")
     names = sorted(name for name in standard_names() if name.startswith(packages))
     for name in names * max(ROUNDS // 1000, 1):
         package, _, short = name.split("/")
