@@ -158,7 +158,7 @@ def test_an_episode_that_is_ended_early_does_not_start_another_within_the_durati
         drive, "run_episodes", lambda *given, **_: planned.extend(given[2].lengths(lambda: 1.0))
     )
     run = drive.RunOptions(duration_s=5.0)
-    drive.run_verb("zero", "recovery", RobotOptions(yes=True), run, lambda *_: (None, {}, None))
+    drive.run_verb("zero", "recovery", RobotOptions(yes=True), run, lambda *_: drive.Driver(None, {}))
     assert planned == [5.0]
 
 
