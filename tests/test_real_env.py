@@ -192,7 +192,7 @@ def test_a_pressed_emergency_stop_refuses_arming(real_env, rover):
     assert rover.commands() == []
 
 
-def test_a_gap_in_an_input_holds_and_then_carries_on(driving, rover):
+def test_a_gap_in_an_input_holds_and_then_carries_on_from_rest(driving, rover):
     env = driving("safety.hold_age_s=0.3", logdir="logs")
     rover.silence("/tf")
 
@@ -203,11 +203,16 @@ def test_a_gap_in_an_input_holds_and_then_carries_on(driving, rover):
     thread = threading.Thread(target=hiccup)
     thread.start()
     until(lambda: (env.step(FULL), not thread.is_alive())[1])
+    env.step(FULL)
     drive_until(env, rover.moving)
     env.close()
     assert env.fault is None
     assert "world→" in events("logs", "holding")[0]["cause"]
     assert events("logs", "resumed")
+    log = records("logs")
+    resumed = next(at for at, one in enumerate(log) if one.get("event") == "resumed")
+    first, after = ([one["sent"] for one in part if "sent" in one] for part in (log, log[resumed:]))
+    assert after[1] == first[0]  # The step that was held is logged after the hold.
 
 
 @pytest.mark.parametrize("sync", [False, True])
