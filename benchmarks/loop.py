@@ -175,8 +175,8 @@ def figure_rows(results: Results) -> Iterator[dict[str, str]]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.loop", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=3.0, help="measured window of a run (default 3)")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each kind (default 3)")
+    parser.add_argument("--seconds", type=float, default=2.0, help="measured window of a run (default 2)")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each kind (default 5)")
     parser.add_argument("--only", nargs="+", default=[], choices=[*CONTENDERS, *PARTS], help="loops or parts")
     parser.add_argument("--rates", nargs="+", type=int, default=RATES_HZ, choices=RATES_HZ, help="in Hz")
     parser.add_argument("--policy", type=Path, default=SHIPPED_POLICY, help="an .onnx file")

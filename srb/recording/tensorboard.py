@@ -1,23 +1,11 @@
 """Scalars for TensorBoard."""
 
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
+from srb.settings.imports import hidden
 
-@contextmanager
-def _without_torch() -> Iterator[None]:
-    """tensorboardX imports it for a type hint, which takes longer than a whole report and 250 MB."""
-    is_loaded = sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if not is_loaded:
-            del sys.modules["torch"]
-
-
-with _without_torch():
+with hidden("torch"):  # It is imported for a type hint, and takes longer than a whole report and 250 MB.
     from tensorboardX.proto.event_pb2 import Event
     from tensorboardX.record_writer import RecordWriter
     from tensorboardX.summary import scalar

@@ -17,10 +17,15 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, LivelinessPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 
+from srb.settings.imports import hidden
 from srb.transport.fastdds_profile import our_profile
 from srb.transport.network import Network
 from srb.transport.seam import ENDLESS_NS, NAMESPACE, Endpoint, Topic
 from srb.transport.shared_memory import no_shared_memory
+
+# Every message class imports this package, which loads its code generator too where it can.
+with hidden("rosidl_generator_py.generate_py_impl"):
+    import_module("rosidl_generator_py")
 
 _NO_NODE = ("_NODE_NAME_UNKNOWN_", "_CREATED_BY_BARE_DDS_APP_")
 _CYCLONE_VENDOR = bytes((1, 16))
