@@ -28,10 +28,7 @@ class Shared(ctypes.Structure):
         ("clock_lag", ctypes.c_double),
         ("guard_seen", ctypes.c_double),
         ("tripped", ctypes.c_bool),
-        (
-            "reason",
-            ctypes.c_char * 32,
-        ),  # This and the next are any fault but silence, written before `tripped`.
+        ("reason", ctypes.c_char * 32),  # With the next, any fault but silence. Written before `tripped`.
         ("cause", ctypes.c_char * _CAUSE_BYTES),
         ("relay", ctypes.c_uint64 * (MEMORY_BYTES // 8)),
     )
