@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from srb.safety.gate import Bound, Channel, Gate
+from srb.safety.gate import Bound, Channel, Gate, not_finite
 from srb.settings.errors import Fault
 
 SPEED = Channel("linear", low=-1.0, high=2.0, max_step=0.5)
@@ -153,3 +153,8 @@ TestDisarmedOrLatchedItNeverLetsMotionThrough = RandomEvents.TestCase
 def test_a_command_inside_the_limits_is_reached_exactly(wanted):
     gate = armed([0.0])
     assert [gate.admit([wanted]) for _ in range(5)][-1] == [wanted]
+
+
+def test_an_action_that_is_not_finite_is_named_in_its_fault():
+    fault = not_finite([0.5, math.inf])
+    assert (fault.reason, str(fault)) == ("policy_nan", "The action [0.5, inf] is not finite.")
