@@ -11,6 +11,7 @@ from typing import Any
 from srb.checkpoints import families
 from srb.checkpoints.family import Checkpoint, Family, Network
 from srb.settings.errors import UserError, unknown
+from srb.settings.files import python_files
 from srb.settings.own_code import complete, own_place, subclasses_in
 
 FOLDER = "srb_families"
@@ -51,7 +52,7 @@ def all_families() -> dict[str, Family]:
 
 def family_of(algo: str) -> Family:
     ours = {name: family for family in all_families().values() for name in family.ALGOS}
-    own = {file.stem.lower(): file for file in Path(FOLDER).glob("[!_.]*.py")}
+    own = {name.lower(): file for name, file in python_files(Path(FOLDER)).items()}
     if algo in own and algo in ours:
         raise UserError(f"{own[algo]} has the name of an algo of srb-real. Give it another.")
     if algo in own:

@@ -11,7 +11,7 @@ from typing import Any
 
 from srb.contract import Contract
 from srb.settings.errors import UserError, suggestion
-from srb.settings.files import read_bytes
+from srb.settings.files import python_files, read_bytes
 from srb.settings.model import Positive, Settings, parse
 from srb.settings.overrides import parse_overrides
 from srb.settings.shipped import SHIPPED
@@ -58,7 +58,7 @@ def declaration_path(task: str) -> Path:
 
 
 def modules_in(root: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((root / FOLDER).glob("[!_.]*.py"))}
+    return python_files(root / FOLDER)
 
 
 def module_paths() -> dict[str, Path]:

@@ -39,6 +39,11 @@ def expanded(name: str | Path) -> Path:
     return Path(os.path.expanduser(name))
 
 
+def python_files(folder: Path) -> dict[str, Path]:
+    """By name, less the private and the hidden."""
+    return {path.stem: path for path in sorted(folder.glob("[!_.]*.py"))}
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """Only a regular file: a pipe or a device might never end."""

@@ -99,6 +99,13 @@ class SimEnv(gymnasium.Env[spaces.Observation, Any]):
         """For the replay."""
         return {"poses": self.poses, "joints": self.joints} if self.joints else {"poses": self.poses}
 
+    @cached_property
+    def _scorer_class(self) -> type[Scorer]:
+        return scorer_of(self.task, self.contract)  # Once, since it looks at the project's files.
+
+    def _episode_seed(self, given: int | None) -> int:
+        return int(self.np_random.integers(2**31)) if given is None else given
+
     def _shape(self, action: Any) -> list[float]:
         """Returns the clipped action, and leaves its command in `command`."""
         values = spaces.flat_action(self.contract, action, self._action_size)
@@ -144,14 +151,14 @@ class WiredEnv(SimEnv):
         super().reset(seed=seed)
         twin, rig = self._wired
         rig.end_episode()
-        twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
+        twin.stage(self._episode_seed(seed))
         self._sense()
         self._require_inputs()
         rig.rest_where_it_is()
         rig.begin_episode()
         self._shaper.reset(rig.rest())
         self._steps, arrays, self.poses = 0, rig.arrays(), rig.poses()
-        self._scorer = scorer_of(self.task, self.contract)(self.contract, arrays)
+        self._scorer = self._scorer_class(self.contract, arrays)
         return self.inputs.of(rig.observation(), arrays), {}
 
     def step(self, action: Any) -> Step:

@@ -18,7 +18,6 @@ from srb.sim.randomisation import Randomisation
 from srb.sim.twin import Twin, twin_defaults, twin_of
 from srb.sim.wire import GROUND_TRUTH_TOPIC, TwinSettings
 from srb.sim.worlds.legged import LeggedWorld
-from srb.tasks import scorer_of
 from srb.tasks.legged import JOINT_TARGETS, legged_facts, starts_fallen
 from srb.transport import unitree
 from srb.transport.memory import MemoryBus
@@ -78,7 +77,7 @@ class LeggedEnv(SimEnv):
         rig.end_episode()
         start = options.get("joints", self._start_pose), options.get("pose", IDENTITY)
         self.world.set_down(*start)
-        self._twin.stage(int(self.np_random.integers(2**31)) if seed is None else seed)
+        self._twin.stage(self._episode_seed(seed))
         self.world.forget_commands()
         gains = (robot.stand_stiffness, robot.stand_damping)
         hold, ticks = self._codec.encode_command(self._start_pose, *gains, unitree.G1_MACHINE), 1
@@ -94,7 +93,7 @@ class LeggedEnv(SimEnv):
         rig.begin_episode()
         self._shaper.reset(rig.rest())
         arrays = rig.arrays()
-        self._scorer = scorer_of(self.task, self.contract)(self.contract, arrays)
+        self._scorer = self._scorer_class(self.contract, arrays)
         return self.inputs.of(rig.observation(), arrays), {}
 
     def step(self, action: Any) -> Step:

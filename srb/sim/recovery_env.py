@@ -100,7 +100,7 @@ class RecoveryEnv(OneRobotEnv["RecoveryRobots"]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[spaces.Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.drop(self._robot, [int(self.np_random.integers(2**31)) if seed is None else seed])
+        self.drop(self._robot, [self._episode_seed(seed)])
         self._steps, self._scorer = 0, recovery.RecoveryScorer(self.contract)
         return self._observation(), {}
 

@@ -77,8 +77,13 @@ def _robot_of(task: str) -> str:
 
 
 def _world_of(task: str) -> type[World]:
-    shipped = "legged:LeggedWorld" if is_legged(task) else task in _WORLDS and _WORLDS[task][0]
-    kind: type[World] | None = resolve_name(f"srb.sim.worlds.{shipped}") if shipped else own_part(task, World)
+    kind: type[World] | None
+    if is_legged(task):
+        kind = resolve_name("srb.sim.worlds.legged:LeggedWorld")
+    elif task in _WORLDS:
+        kind = resolve_name(f"srb.sim.worlds.{_WORLDS[task][0]}")
+    else:
+        kind = own_part(task, World)
     assert kind, "require_twin comes first"
     return kind
 

@@ -85,7 +85,7 @@ def pit_cells(target_xy: Sequence[float]) -> Array:
 
 
 class ExcavationScorer(Scorer):
-    METRICS: ClassVar[Sources] = {"final_dig_error_m": "inputs", **Scorer.METRICS}
+    METRICS: ClassVar[Sources] = {"final_dig_error_m": "inputs"}
     SUCCESS_RULE = (
         f"a pit {PIT_DEPTH_M} m deep within {PIT_RADIUS_M} m of the target, on average to {TOLERANCE_M} m"
     )

@@ -117,7 +117,6 @@ class LandscapingScorer(Scorer):
         "final_excess_volume_m3": "inputs",
         "final_fraction_within_tolerance": "inputs",
         "map_age_s": "inputs",
-        **Scorer.METRICS,
     }
     SUCCESS_RULE = "the mission's share of cells within its tolerance, and a quarter of the error gone"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from srb.settings.errors import UserError
-from srb.settings.files import sha256_of
+from srb.settings.files import python_files, sha256_of
 from srb.settings.own_code import complete, subclasses_in
 
 FOLDER = "srb_tasks"
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def own_tasks() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(FOLDER).glob("[!_.]*.py"))}
+    return python_files(Path(FOLDER))
 
 
 def own_part(task: str, base: type[T]) -> type[T] | None:

@@ -96,7 +96,6 @@ class RecoveryScorer(Scorer):
         "peak_torque_n_m": "inputs",
         "impact_n": "inputs",
         "overspeed_s": "inputs",
-        **Scorer.METRICS,
     }
     SUCCESS_RULE = (
         f"within {WITHIN_S:g} s, and then for a second, the trunk touches nothing, is {LEAST_HEIGHT_M:g} m "

@@ -85,7 +85,6 @@ class TrackingScorer(Scorer):
     METRICS: ClassVar[Sources] = {
         "tracking_error": "inputs",
         "final_tracking_error": "inputs",
-        **Scorer.METRICS,
     }
     REQUIRED: ClassVar[tuple[str, ...]] = ("RADIUS_M", "reward")
     RADIUS_M: ClassVar[float]

@@ -33,7 +33,6 @@ class VelocityScorer(Scorer):
         "velocity_error": "inputs",
         "turn_error": "inputs",
         "max_tilt_deg": "inputs",
-        **Scorer.METRICS,
     }
     SUCCESS_RULE = (
         f"no fall, and from {UNDER_WAY_S:g} s on a mean velocity within {TOLERANCE:.0%} of the command, "
